@@ -1,0 +1,66 @@
+"""swarmfit's public names. Each is imported on first use, so that `swarmfit --help` loads no numerical library."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from swarmfit import ops as ops
+    from swarmfit.compiling import cache_folder as cache_folder
+    from swarmfit.compiling import kernel as kernel
+    from swarmfit.contracts.model import Candidate as Candidate
+    from swarmfit.contracts.model import Fold as Fold
+    from swarmfit.contracts.model import Model as Model
+    from swarmfit.contracts.model import Problem as Problem
+    from swarmfit.contracts.model import Rows as Rows
+    from swarmfit.contracts.model import Trained as Trained
+    from swarmfit.contracts.model import Vector as Vector
+    from swarmfit.contracts.optimizer import Optimizer as Optimizer
+    from swarmfit.contracts.optimizer import Scores as Scores
+    from swarmfit.contracts.optimizer import Search as Search
+    from swarmfit.contracts.options import Interval as Interval
+    from swarmfit.contracts.options import Options as Options
+    from swarmfit.contracts.source import Function as Function
+    from swarmfit.contracts.source import Source as Source
+    from swarmfit.contracts.source import Table as Table
+    from swarmfit.contracts.target import Brief as Brief
+    from swarmfit.contracts.target import Deployment as Deployment
+    from swarmfit.contracts.target import Estimate as Estimate
+    from swarmfit.contracts.target import Target as Target
+    from swarmfit.errors import DeployError as DeployError
+    from swarmfit.errors import InputError as InputError
+    from swarmfit.errors import SwarmfitError as SwarmfitError
+    from swarmfit.graph import Graph as Graph
+    from swarmfit.hooks import Plugin as Plugin
+    from swarmfit.hooks import hookimpl as hookimpl
+    from swarmfit.limits import require_memory as require_memory
+    from swarmfit.ops import Array as Array
+    from swarmfit.threads import thread_map as thread_map
+
+_HOMES = {
+    "compiling": ("cache_folder", "kernel"),
+    "contracts.model": ("Candidate", "Fold", "Model", "Problem", "Rows", "Trained", "Vector"),
+    "contracts.optimizer": ("Optimizer", "Scores", "Search"),
+    "contracts.options": ("Interval", "Options"),
+    "contracts.source": ("Function", "Source", "Table"),
+    "contracts.target": ("Brief", "Deployment", "Estimate", "Target"),
+    "errors": ("DeployError", "InputError", "SwarmfitError"),
+    "graph": ("Graph",),
+    "hooks": ("Plugin", "hookimpl"),
+    "limits": ("require_memory",),
+    "ops": ("Array",),
+    "threads": ("thread_map",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ops":
+        return import_module("swarmfit.ops")
+    for home, names in _HOMES.items():
+        if name in names:
+            value = globals()[name] = getattr(import_module(f"swarmfit.{home}"), name)
+            return value
+    raise AttributeError(f"module 'swarmfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(["ops", *(name for names in _HOMES.values() for name in names)])
