@@ -1,0 +1,46 @@
+"""The options that `mlp` and `cnn` share."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from swarmfit import Interval, Options
+
+MAX_EPOCHS = 100_000_000
+MAX_COMMITTEE = 100
+
+ActivationName = Literal["sigmoid", "tanh", "relu", "linear"]
+
+
+class NetOptions(Options):
+    """An option left at None is settled by `Net` from the trainer and the size of the problem."""
+
+    activation: ActivationName = "tanh"
+    """The activation of the hidden layers."""
+    output_activation: ActivationName | None = None
+    """The activation of the last layer. By default linear in regression, and sigmoid or softmax in classification."""
+    trainer: Literal["lm", "bayes", "sgd", "adam"] | None = None
+    """Levenberg-Marquardt, the same with Bayesian regularisation, gradient descent with momentum, or Adam.
+    By default bayes, and adam where the net or the table is too large for it."""
+    epochs: int | None = Field(None, ge=0, le=MAX_EPOCHS)
+    """The most epochs for each candidate; the default suits the trainer. With 0 the weights themselves are searched."""
+    final_epochs: int | None = Field(None, ge=0, le=MAX_EPOCHS)
+    """The most epochs for the winner, which repeats its training and carries on. By default the same as `epochs`."""
+    learning_rate: float | None = Field(None, gt=0)
+    """The step size of sgd and adam."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """The share of the last step that sgd keeps. With 0 and a full batch it is classic back-propagation."""
+    batch_size: int | None = Field(None, ge=0)
+    """Rows for each step of sgd and adam; 0 takes all of them. The default suits the trainer and the row count."""
+    goal: float = Field(0, ge=0)
+    """Stop once the training loss is this low: the mean squared error of the scaled outputs, or the log loss."""
+    patience: int | None = Field(None, ge=0)
+    """Stop after this many epochs without a better validation loss, and keep the best weights. 0 turns this off."""
+    weight_decay: float | None = Field(None, ge=0)
+    """The cost of large weights. bayes finds its own."""
+    initial_weights: Interval | None = None
+    """Search every starting weight and bias within this range, as PSO-BP and GA-BP do. By default they are drawn."""
+    committee: int = Field(1, ge=1, le=MAX_COMMITTEE)
+    """Train this many nets from different starts, and merge them into one graph that averages them."""
+    scaling: Literal["minmax", "standard"] | None = None
+    """Scale the inputs to run from -1 to 1, as the published methods do, or by their mean and standard deviation."""
