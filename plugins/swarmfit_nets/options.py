@@ -6,7 +6,7 @@ from pydantic import Field
 
 from swarmfit import Interval, Options
 
-MAX_EPOCHS = 100_000_000
+MAX_EPOCHS = 10_000_000
 MAX_COMMITTEE = 100
 
 ActivationName = Literal["sigmoid", "tanh", "relu", "linear"]
@@ -19,6 +19,8 @@ class NetOptions(Options):
     """The activation of the hidden layers."""
     output_activation: ActivationName | None = None
     """The activation of the last layer. By default linear in regression, and sigmoid or softmax in classification."""
+    loss: Literal["squared", "cross_entropy"] | None = None
+    """What training minimises. By default the squared error in regression and cross-entropy in classification."""
     trainer: Literal["lm", "bayes", "sgd", "adam"] | None = None
     """Levenberg-Marquardt, the same with Bayesian regularisation, gradient descent with momentum, or Adam.
     By default bayes, and adam where the net or the table is too large for it."""
@@ -37,7 +39,7 @@ class NetOptions(Options):
     patience: int | None = Field(None, ge=0)
     """Stop after this many epochs without a better validation loss, and keep the best weights. 0 turns this off."""
     weight_decay: float | None = Field(None, ge=0)
-    """The cost of large weights. bayes finds its own."""
+    """Add this times the sum of the squared weights to the mean loss. bayes finds its own, and never takes less."""
     initial_weights: Interval | None = None
     """Search every starting weight and bias within this range, as PSO-BP and GA-BP do. By default they are drawn."""
     committee: int = Field(1, ge=1, le=MAX_COMMITTEE)
