@@ -1,0 +1,61 @@
+"""Least-squares splines, and where their knots go.
+
+A knot's place is a rank: 2.5 is halfway from the third point to the fourth. Knots at least one rank apart leave a point
+for every coefficient (the Schoenberg-Whitney condition), however unevenly the inputs lie.
+"""
+
+import numpy as np
+from scipy.interpolate import BSpline, make_lsq_spline
+
+from swarmfit import Array
+from swarmfit_curves.curve import Points
+
+ROUNDS = 8
+
+
+def padded(knots: Array, degree: int) -> Array:
+    """The knot vector of a B-spline, in which the ends repeat."""
+    return np.concatenate([[knots[0]] * degree, knots, [knots[-1]] * degree])
+
+
+def least_squares(points: Points, knots: Array, degree: int) -> BSpline:
+    return make_lsq_spline(
+        points.x, points.y, padded(knots, degree), degree, np.sqrt(points.counts), check_finite=False
+    )
+
+
+def at_ranks(points: Points, ranks: Array) -> Array:
+    below = np.minimum(ranks.astype(int), len(points) - 2)
+    share = ranks - below
+    return (1 - share) * points.x[below] + share * points.x[below + 1]
+
+
+def spaced(ranks: Array, degree: int) -> Array:
+    """Nearby ranks with the same ends that leave a point for every coefficient."""
+    margin, steps = (degree + 1) // 2, np.arange(len(ranks) - 2)
+    slack = np.clip(ranks[1:-1] - steps, margin, ranks[-1] - margin - len(steps) + 1)
+    inner = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2 + steps
+    return np.concatenate([ranks[:1], inner, ranks[-1:]])
+
+
+def place(points: Points, segments: int, degree: int) -> Array:
+    """The ranks of knots that give each segment about the same squared error, which is what minimises their sum.
+
+    Knots gather where the curve bends. Where the error is only noise, they keep equal numbers of rows between them.
+    """
+    everywhere = np.arange(len(points))
+    ranks = best = spaced(np.linspace(0, len(points) - 1, segments + 1), degree)
+    least = np.inf
+    for _ in range(ROUNDS if 1 < segments < len(points) - degree else 0):
+        spline = least_squares(points, at_ranks(points, ranks), degree)
+        errors = np.square(spline(points.x) - points.y).sum(1) * points.counts
+        if (total := errors.sum()) < least:
+            best, least = ranks, total
+        if total == 0:
+            break
+        running = np.concatenate([[0], np.cumsum(errors[1:] + errors[:-1])])
+        shares = np.diff(np.interp(ranks, everywhere, running / total)) + 1e-3 / segments
+        # A segment's squared error grows as its length to the power 2 degree + 3.
+        need = np.concatenate([[0], np.cumsum(shares ** (1 / (2 * degree + 3)))])
+        ranks = spaced(np.interp(np.linspace(0, need[-1], segments + 1), need, ranks), degree)
+    return best

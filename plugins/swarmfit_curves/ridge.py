@@ -1,0 +1,50 @@
+"""Ridge regression in the basis where it is diagonal. The linear model and the smoothing spline both reduce to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from swarmfit import Array
+
+STEPS_PER_DECADE = 4
+
+
+def eigen(gram: Array) -> tuple[Array, Array]:
+    """The eigenvalues of a Gram matrix that stand clear of rounding error, and their eigenvectors as columns."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > values[-1] * 1e-14
+    return values[kept], vectors[:, kept]
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """Minimises |y - U S w|^2 + penalty |w|^2, where U has orthonormal columns and S is diagonal."""
+
+    singular: Array
+    """The diagonal of S."""
+    projected: Array
+    """U^T y, as directions x outputs."""
+    total: Array
+    """|y|^2 for each output."""
+    rows: int
+    """The degrees of freedom of y: its rows, less any unpenalised terms that were already taken out."""
+
+    def weights(self, penalty: float | None) -> Array:
+        """Directions x outputs. None picks each output's penalty by generalised cross-validation."""
+        singular = self.singular[:, None]
+        return self.projected * singular / (singular**2 + (self._best_penalties if penalty is None else penalty))
+
+    @cached_property
+    def _best_penalties(self) -> Array:
+        """Each minimises the squared error over the square of the degrees of freedom that are left."""
+        if not len(self.singular):
+            return np.zeros(len(self.total))
+        power, energy = self.singular**2, self.projected**2
+        penalties = 10 ** np.arange(np.log10(power.min()) - 10, np.log10(power.max()) + 4, 1 / STEPS_PER_DECADE)
+        lost = penalties[:, None] / (power + penalties[:, None])
+        spare = max(self.rows - len(power), 0)
+        unreachable = np.maximum(self.total - energy.sum(0), 0) if spare else 0
+        scores = (unreachable + lost**2 @ energy) / (spare + lost.sum(1, keepdims=True)) ** 2
+        # Where the rows cannot tell, as with a line through two points, the least penalty wins.
+        return penalties[(scores <= scores.min(0) * (1 + 1e-9)).argmax(0)]

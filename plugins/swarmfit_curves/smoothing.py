@@ -1,0 +1,60 @@
+"""The smoothing spline as ridge regression: one decomposition of a fold serves every amount of smoothing."""
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from swarmfit import Array
+from swarmfit_curves.curve import Points
+from swarmfit_curves.knots import padded
+from swarmfit_curves.ridge import Ridge, eigen
+
+
+class Smoother:
+    """Minimises the mean squared error + width^(2 order) x the mean square of the derivative of that order.
+
+    The unknowns are that derivative's coefficients. With the spline's own, the penalty of a few close knots would
+    swamp the smooth shapes in rounding error.
+    """
+
+    def __init__(self, points: Points, knots: Array, order: int) -> None:
+        self.knots, self.order, self.vector = knots, order, padded(knots, 3)
+        weights = points.counts / points.counts.sum()
+        basis = BSpline.design_matrix(points.x, self.vector, 3)
+        weighted = basis.T.multiply(weights)
+        # However many the points, they reduce to at most one row for each coefficient with the same least squares.
+        power, axes = eigen((weighted @ basis).toarray())
+        rows, target = (axes * np.sqrt(power)).T, axes.T @ (weighted @ points.y) / np.sqrt(power)[:, None]
+
+        integrals = _integrals(knots, order)
+        free, penalised = integrals[:, :order], integrals[:, order:]
+        rotation, triangle = np.linalg.qr(rows @ free, mode="complete")
+        along, across = rotation[:, :order].T, rotation[:, order:].T
+        trend = free @ np.linalg.pinv(triangle[:order]) @ along
+        left, singular, right = np.linalg.svd(across @ rows @ penalised, full_matrices=False)
+        kept = singular > 1e-15 * singular.max(initial=0)
+        total = weights @ points.y**2 - np.square(along @ target).sum(0)
+        self.ridge = Ridge(singular[kept], left.T[kept] @ across @ target, total, len(points) - order)
+        self.trend = trend @ target
+        shapes = penalised @ right[kept].T
+        self.shapes = shapes - trend @ (rows @ shapes)
+
+    def spline(self, width: float | None) -> BSpline:
+        """`width` is a share of the input range. None picks it by generalised cross-validation."""
+        penalty = None if width is None else (2 * width) ** (2 * self.order) / 2  # the range is 2 long
+        return BSpline.construct_fast(self.vector, self.trend + self.shapes @ self.ridge.weights(penalty), 3)
+
+
+def _integrals(knots: Array, order: int) -> Array:
+    """Columns of cubic B-spline coefficients: `order` polynomials, then splines with orthonormal such derivatives."""
+    gaps = np.diff(knots)
+    if order == 3:
+        products = np.diag(gaps)
+    else:
+        products = np.diag(np.convolve(gaps, [1, 1]) / 3) + np.diag(gaps / 6, 1) + np.diag(gaps / 6, -1)
+    columns = np.linalg.inv(np.linalg.cholesky(products)).T
+    for degree in range(4 - order, 4):
+        vector = padded(knots, degree)
+        areas = (vector[degree + 1 : -1] - vector[1 : -degree - 1]) / degree
+        columns = np.pad(np.cumsum(areas[:, None] * columns, axis=0), (1, 0))
+        columns[:, 0] = 1
+    return columns

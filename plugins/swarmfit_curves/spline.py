@@ -1,0 +1,67 @@
+"""Cubic splines: interpolating, smoothing or least squares, and each of those made monotone."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+from scipy.interpolate import CubicSpline
+
+import swarmfit
+from swarmfit import Array, Candidate
+from swarmfit.ops import Piecewise
+from swarmfit_curves.curve import Curve, Points, cubic
+from swarmfit_curves.knots import at_ranks, least_squares, place
+from swarmfit_curves.monotone import monotone_slopes, monotone_values
+from swarmfit_curves.smoothing import Smoother
+
+MAX_SEGMENTS = 512
+SMOOTHING_SEGMENTS = 100
+
+
+class SplineOptions(swarmfit.Options):
+    kind: Literal["cubic", "monotone"] = "cubic"
+    """A monotone spline only rises or only falls, and never overshoots between its knots."""
+    smoothing: Annotated[float, Field(ge=0, le=1000)] | Literal["auto"] | None = None
+    """About the share of the input range that is averaged over; 0.001 to 0.3 is useful. 0 interpolates, and "auto"
+    picks it by generalised cross-validation. By default "auto", or 0 (plain least squares) if `segments` is given."""
+    segments: int | None = Field(None, ge=1, le=MAX_SEGMENTS)
+    """The number of cubic pieces, placed where the curve bends. By default there is a knot at each distinct input,
+    up to 100 pieces when smoothing."""
+    derivative: int = Field(3, ge=2, le=3)
+    """Which derivative smoothing keeps small. 2 is the classic smoothing spline, which flattens towards a line; 3
+    flattens towards a parabola, and follows a curve that still bends at its ends."""
+
+
+class Spline(Curve):
+    Options = SplineOptions
+
+    def pieces(self, points: Points, candidate: Candidate) -> Piecewise | None:
+        options: SplineOptions = candidate.options
+        segments, smoothing = options.segments, options.smoothing
+        if len(points) < (2 if segments is None else segments + 3):
+            return None
+        if smoothing == 0 or (smoothing is None and segments) or len(points) <= options.derivative:
+            knots, values, slopes = points.once(_unsmoothed, segments)
+        else:
+            smoother = points.once(_smoother, segments, options.derivative)
+            spline = smoother.spline(None if smoothing == "auto" else smoothing)
+            knots, values, slopes = smoother.knots, spline(smoother.knots), spline(smoother.knots, 1)
+        if options.kind == "monotone":
+            values = monotone_values(values)
+            slopes = monotone_slopes(knots, values, slopes)
+        return cubic(knots, values, slopes, self.ends)
+
+
+def _knots(points: Points, segments: int | None) -> Array:
+    return points.x if segments is None else at_ranks(points, points.once(place, segments, 3))
+
+
+def _unsmoothed(points: Points, segments: int | None) -> tuple[Array, Array, Array]:
+    knots = _knots(points, segments)
+    spline = CubicSpline(knots, points.y) if segments is None else least_squares(points, knots, 3)
+    return knots, spline(knots), spline(knots, 1)
+
+
+def _smoother(points: Points, segments: int | None, derivative: int) -> Smoother:
+    if segments is None and len(points) >= SMOOTHING_SEGMENTS + 3:
+        segments = SMOOTHING_SEGMENTS
+    return Smoother(points, _knots(points, segments), derivative)
