@@ -1,6 +1,7 @@
 """The optimizer contract: propose points in the unit cube, hear how they scored. It sees no data and no model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -26,6 +27,8 @@ class Search:
     evaluations: int
     """The budget. The host cuts the last batch to fit and does not report it back."""
     seed: int
+    every: Callable[[], Iterator[Array]] | None = None
+    """Where no dimension is continuous: yields one point for each distinct candidate."""
 
     @property
     def dimensions(self) -> int:

@@ -1,0 +1,1 @@
+"""From a data source's columns to numbers that are split, with the test rows sealed."""

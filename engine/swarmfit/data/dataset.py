@@ -1,0 +1,188 @@
+"""Reads, filters, splits and encodes a scenario's rows."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from swarmfit.contracts.model import Fold, Problem, Rows
+from swarmfit.contracts.source import Table
+from swarmfit.data.columns import as_text, column, factorize, is_text, missing, select
+from swarmfit.data.encoding import Encoding
+from swarmfit.data.layout import lay_out
+from swarmfit.data.reading import Reader
+from swarmfit.data.roles import Roles, assign_roles, screen
+from swarmfit.data.split import divide
+from swarmfit.errors import InputError
+from swarmfit.host import Host
+from swarmfit.ops import Array
+from swarmfit.scenario import Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class Visible:
+    """All that the search is given: copies of the training and validation rows."""
+
+    problem: Problem
+    folds: list[tuple[Array, Array]]
+    """Positions of the training and held-out rows of each fold."""
+    crossed: bool
+
+    def final(self, refit: bool) -> Fold:
+        """What the winner trains on."""
+        rows = self.problem.rows
+        if self.crossed or refit or not self.folds:
+            return Fold(rows, final=True)
+        return Fold(rows.take(self.folds[0][0]), rows.take(self.folds[0][1]), final=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    encoding: Encoding
+    visible: Visible
+    test: Rows
+    notes: list[str]
+    fresh_test: bool
+    """Whether another seed would test other rows."""
+    test_groups: Array | None = None
+    """Each test row's group for chances."""
+    forecast: dict[str, Array] = field(default_factory=dict)
+    """The columns of the rows to forecast."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when any number that the run depends on does."""
+        digest = hashlib.sha256()
+        rows = self.visible.problem.rows
+        for array in (
+            rows.x,
+            rows.y,
+            self.test.x,
+            self.test.y,
+            *(side for fold in self.visible.folds for side in fold),
+        ):
+            digest.update(np.ascontiguousarray(array))
+        return digest.hexdigest()
+
+
+def read_tables(scenario: Scenario, host: Host, data: Any = None) -> dict[str, Table]:
+    """The main table, which `data` replaces if given, and those of any test and validation files."""
+    assert scenario.data
+    if data is None and scenario.data.path is None:
+        raise InputError("data.path: name the data file. From Python, pass data= instead.")
+    reader = Reader(scenario.data, host)
+    sides = {side: path for side in ("validation", "test") if isinstance(path := getattr(scenario.split, side), str)}
+    if same := [side for side, path in sides.items() if path == scenario.data.path]:
+        raise InputError(f"split.{same[0]}: this is the training file itself. Name another file, or give a share.")
+    if len(sides) > len(set(sides.values())):
+        raise InputError("split.test: this is also the validation file, so it would not be sealed. Name another.")
+    given = {"data": scenario.data.path if data is None else data} | sides
+    return {side: reader.read(path) for side, path in given.items()}
+
+
+def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | None = None) -> Dataset:
+    """`frozen` is an earlier run's encoding, for new rows that must fit the same model."""
+    data, split, main = scenario.data, scenario.split, tables["data"]
+    assert data
+    notes = [note for table in tables.values() for note in table.notes]
+    keeps = {side: select(table, data.where, "data.where") for side, table in tables.items()}
+    if left := len(main) - int(keeps["data"].sum()):
+        notes.append(f"Left out {left:,} of {len(main):,} rows by the row filter.")
+    roles = assign_roles(main, keeps["data"], scenario, notes)
+    key, within = split.group or split.time, scenario.chances and scenario.chances.within
+    needed = dict.fromkeys(roles.inputs + roles.predict, "data")
+    needed |= {name: place for name, place in ((key, "split"), (within, "chances.within")) if name}
+    parts = {
+        side: _complete(table, keeps[side], needed, roles.inputs if data.fill != "none" else (), side, notes)
+        for side, table in tables.items()
+    }
+    columns = {name: _join(name, [part[name] for part in parts.values()]) for name in needed}
+    sides_of = np.repeat(np.arange(len(parts)), [keep.sum() for keep in keeps.values()])
+    given = {side: np.flatnonzero(sides_of == index) for index, side in enumerate(parts) if index}
+
+    # The layout sees the main file alone, so that no value in a test file can move a row.
+    spans = None if main.spans is None else main.spans[keeps["data"]]
+    layout = lay_out(parts["data"], parts["data"][key] if key else None, roles, split, spans, notes)
+    layout = replace(layout, groups=np.append(layout.groups, np.full(np.count_nonzero(sides_of), -1)))
+    sides = divide(layout, split, scenario.seed, given, scenario.objective.on == "validation")
+    if (
+        split.group
+        and "test" in given
+        and np.isin(columns[split.group][sides.test], columns[split.group][sides.kept]).any()
+    ):
+        notes.append(f"The test file shares values of {split.group!r} with the training rows.")
+
+    seen, sealed = ({name: values[rows] for name, values in columns.items()} for rows in (sides.kept, sides.test))
+    encoding = frozen or Encoding.learn(
+        seen, screen(seen, roles, notes), roles.predict, roles.classify, data.fill != "none"
+    )
+    if frozen:
+        seen, sealed = (frozen.pick(Table(side), "data", answers=True) for side in (seen, sealed))
+    rows = Rows(encoding.x(seen), encoding.y(seen), _soft(tables, keeps, roles, sides.kept))
+    if empty := [
+        name for name, gap in zip(encoding.input_names, missing(rows.x.T), strict=False) if gap and rows.x.ndim == 2
+    ]:
+        raise InputError(f"data.inputs: {empty[0]!r} has no value in any non-test row. Leave it out.")
+    if roles.classify:
+        labels, index = factorize(as_text(seen[encoding.answers[0].name]))
+        notes += [f"The class {label!r} has only one row; it only trains." for label in labels[np.bincount(index) == 1]]
+    if within and (rows.y.shape[1] > 1 or not np.isin(rows.y, (0, 1)).all()):
+        raise InputError("chances: the answer must be 0 or 1 in every row.")
+    folds = [(np.searchsorted(sides.kept, train), np.searchsorted(sides.kept, held)) for train, held in sides.folds]
+    return Dataset(
+        encoding,
+        Visible(Problem(encoding.task, rows), folds, sides.crossed),
+        Rows(encoding.x(sealed), encoding.y(sealed)),
+        notes,
+        fresh_test=not (given.keys() & {"test"} or split.time),
+        test_groups=columns[within][sides.test] if within else None,
+        forecast=_forecast(main, scenario, encoding),
+    )
+
+
+def _complete(
+    table: Table, keep: Array, needed: dict[str, str], filled: tuple[str, ...], side: str, notes: list[str]
+) -> dict[str, Array]:
+    """The needed columns of the rows that lack none of them. Narrows `keep` to those rows."""
+    file = "" if side == "data" else f" of the {side} file"
+    columns = {
+        name: column(table, name, place if side == "data" else f"split.{side}") for name, place in needed.items()
+    }
+    for name, values in columns.items():
+        if (gaps := missing(values) & keep).any():
+            rows = f"{gaps.sum():,} row{'s' * int(gaps.sum() > 1)}{file}"
+            first = "" if table.lines is None else f" (first on line {table.lines[gaps][0]})"
+            notes.append(f"{'Filled' if name in filled else 'Left out'} {rows} where {name!r} is missing{first}.")
+            keep &= ~gaps | (name in filled)
+    if not keep.any():
+        raise InputError(
+            " ".join([f"No row{file} is complete.", *notes[-3:], 'Name other inputs, or set fill = "median".'])
+        )
+    return columns if keep.all() else {name: values[keep] for name, values in columns.items()}
+
+
+def _join(name: str, parts: list[Array]) -> Array:
+    if len(parts) == 1:
+        return parts[0]
+    if is_text(parts[0]):
+        parts = [as_text(part) for part in parts]
+    if len({(is_text(part), part.dtype.kind == "M", part.shape[1:]) for part in parts}) > 1:
+        raise InputError(f"The column {name!r} holds another kind of value in the test or validation file. Check it.")
+    return np.concatenate(parts)
+
+
+def _soft(tables: dict[str, Table], keeps: dict[str, Array], roles: Roles, rows: Array) -> Array | None:
+    grades = [table.soft[keeps[side]] for side, table in tables.items() if table.soft is not None]
+    if len(grades) < len(tables) or not roles.classify or roles.predict != tables["data"].predict:
+        return None
+    return np.concatenate(grades)[rows].reshape(-1, 1).astype(float)
+
+
+def _forecast(table: Table, scenario: Scenario, encoding: Encoding) -> dict[str, Array]:
+    if not scenario.forecast:
+        return {}
+    keep = select(table, scenario.forecast.where, "forecast.where")
+    names = [*scenario.forecast.show, *([scenario.chances.within] if scenario.chances else [])]
+    columns = {name: column(table, name, "forecast.show") for name in names} | encoding.pick(table, "forecast")
+    return {name: values[keep] for name, values in columns.items()}

@@ -1,0 +1,90 @@
+"""Gets a table from a file through a data source, or from arrays and DataFrames."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmfit.contracts.source import Source, Table
+from swarmfit.errors import InputError, SwarmfitError
+from swarmfit.host import Host
+from swarmfit.limits import MAX_ROWS
+from swarmfit.ops import Array
+from swarmfit.registry import blame
+from swarmfit.scenario import Data
+from swarmfit.validation import validate
+
+
+class Reader:
+    """A scenario's data source."""
+
+    def __init__(self, data: Data, host: Host) -> None:
+        kind = host.registry.load("source", data.use, "data.use")
+        if not issubclass(kind, Source):
+            raise InputError(f"data.use: {data.use!r} is a function. Name it under [function] instead.")
+        self.name = data.use
+        self.source: Source = kind(validate(kind.Options, data.options, "data", Data.model_fields), host.jobs)
+
+    def read(self, given: Any, answers: bool = True) -> Table:
+        """A path, perhaps with "#part", or anything that `table_of` takes."""
+        if not isinstance(given, str | os.PathLike):
+            return table_of(given)
+        path, part = split_part(given)
+        if not path.is_file():
+            raise InputError(f"The data file {path} does not exist. Paths in a scenario are relative to that file.")
+        with blame("data source", self.name):
+            table = self.source.read(path, part, answers)
+            if len({len(values) for values in table.columns.values()}) != 1:
+                raise SwarmfitError(f"The data source {self.name!r} must return columns of one length.")
+        if len(table) > MAX_ROWS:
+            raise InputError(f"{path} has {len(table):,} rows, and the limit is {MAX_ROWS:,}. Use a sample of them.")
+        return table
+
+
+def split_part(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    path = Path(given)
+    name, mark, part = path.name.rpartition("#")
+    return (path.with_name(name), part) if mark and name and not path.is_file() else (path, None)
+
+
+def table_of(given: Any) -> Table:
+    """From a Table, a DataFrame, a mapping of names to columns, an array of inputs, or a pair (inputs, answers)."""
+    if isinstance(given, Table):
+        return given
+    answers: dict[str, Array] = {}
+    if isinstance(given, tuple) and len(given) == 2:
+        given, y = given
+        answers = _columns(y, "y")
+    inputs = _columns(given, "x")
+    columns = inputs | answers
+    if len(columns) < len(inputs) + len(answers):
+        raise InputError(f"The column {min(set(inputs) & set(answers))!r} is among both the inputs and the answers.")
+    if len(lengths := {len(values) for values in columns.values()}) != 1:
+        raise InputError(f"The data must be columns of one length, and has the lengths {sorted(lengths)}.")
+    return Table(columns, predict=tuple(answers))
+
+
+def _columns(given: Any, stem: str) -> dict[str, Array]:
+    if isinstance(given, Mapping) or hasattr(given, "columns"):
+        return {str(name): _column(given[name]) for name in getattr(given, "columns", given)}
+    array = np.asarray(given)
+    if array.ndim == 2:
+        names = [stem] if array.shape[1] == 1 else [f"{stem}{index + 1}" for index in range(array.shape[1])]
+        return {name: _column(values) for name, values in zip(names, array.T, strict=True)}
+    return {str(getattr(given, "name", None) or stem): _column(np.atleast_1d(array))}
+
+
+def _column(given: Any) -> Array:
+    values = np.asarray(given)
+    if values.dtype.kind == "M" or (values.dtype == np.float32 and values.ndim > 2):
+        return values
+    if values.dtype.kind in "fiub":
+        return values.astype(float, copy=False)
+    cells = [
+        "" if str(cell) in ("None", "nan", "<NA>", "NaT") and not isinstance(cell, str) else cell for cell in values
+    ]
+    if all(cell == "" or isinstance(cell, int | float | np.number) for cell in cells):
+        return np.array([np.nan if cell == "" else cell for cell in cells], float)
+    return np.array([str(cell) for cell in cells], object)

@@ -1,0 +1,204 @@
+"""The pluggy host: finds plugins, keeps a broken one from harming the rest, and loads each when it is used."""
+
+import hashlib
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import EntryPoint, distribution, entry_points
+from pathlib import Path
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import pluggy
+
+import swarmfit
+from swarmfit import hooks
+from swarmfit.errors import InputError, SwarmfitError, suggest
+from swarmfit.hooks import API_VERSION, Plugin
+
+HOOKS = {f"swarmfit_{kind}s": kind for kind in ("model", "optimizer", "target", "source")}
+
+
+class PluginFile(NamedTuple):
+    """A one-file plugin with its text, so that a worker on another disk can load it too."""
+
+    path: str
+    text: bytes
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "PluginFile":
+        if not Path(path).is_file():
+            raise InputError(f"The plugin file {path} does not exist.")
+        return cls(str(Path(path).resolve()), Path(path).read_bytes())
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A plugin and where it came from. One with a `fault` is listed but cannot be used."""
+
+    kind: str
+    plugin: Plugin
+    origin: str
+    fault: str = ""
+    point: EntryPoint | None = None
+
+    @property
+    def version(self) -> str:
+        return self.point.dist.version if self.point and self.point.dist else ""
+
+    def load(self) -> Any:
+        """The class."""
+        contracts = _contracts(self.kind)
+        code = self.plugin.code
+        try:
+            loaded = resolve_name(code) if isinstance(code, str) else code
+        except Exception as error:
+            raise SwarmfitError(f"{self} failed to import: {type(error).__name__}: {error}") from error
+        if not (isinstance(loaded, type) and issubclass(loaded, contracts)):
+            raise SwarmfitError(f"{self} must be a subclass of swarmfit.{contracts[0].__name__}, and is {loaded!r}.")
+        return loaded
+
+    def __str__(self) -> str:
+        return f"The {self.kind} {self.plugin.name!r} from {self.origin}"
+
+
+class Registry:
+    """The installed plugins, and `extras` for one job: files, or `Plugin` descriptors of classes."""
+
+    def __init__(self, extras: Iterable[PluginFile | Plugin] = ()) -> None:
+        self.extras = tuple(extras)
+        self.entries = list(_installed())
+        for extra in self.extras:
+            for entry in _offered_by(extra):
+                entry = _checked(entry, self.entries)
+                if entry.fault:
+                    raise InputError(entry.fault)
+                self.entries.append(entry)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Registry, (self.extras,)
+
+    @property
+    def faults(self) -> list[str]:
+        return [entry.fault for entry in self.entries if entry.fault]
+
+    def find(self, name: str, kind: str | None = None, place: str = "") -> Entry:
+        entries = [entry for entry in self.entries if kind in (None, entry.kind) or not entry.kind]
+        for entry in sorted(entries, key=lambda entry: bool(entry.fault)):
+            if entry.plugin.name == name:
+                if entry.fault:
+                    raise SwarmfitError(entry.fault)
+                return entry
+        known = [entry.plugin.name for entry in entries if not entry.fault]
+        raise InputError(
+            f"{place}{': t' if place else 'T'}here is no {kind or 'plugin'} called {name!r}. {suggest(name, known)} "
+            "A plugin in a file needs --plugin FILE.py."
+        )
+
+    def load(self, kind: str, name: str, place: str = "") -> Any:
+        return self.find(name, kind, place).load()
+
+
+@contextmanager
+def blame(kind: str, name: str) -> Iterator[None]:
+    """Name the plugin when its code raises something that was not meant for users."""
+    try:
+        yield
+    except (SwarmfitError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise SwarmfitError(
+            f"The {kind} {name!r} failed: {type(error).__name__}: {error}. Set SWARMFIT_TRACEBACK=1 to see where."
+        ) from error
+
+
+@cache
+def _installed() -> tuple[Entry, ...]:
+    entries: list[Entry] = []
+    disabled = os.environ.get("SWARMFIT_DISABLE", "").split(",")
+    own = distribution("swarmfit").entry_points.names  # first, so that they keep their names in a clash
+    for point in sorted(entry_points(group="swarmfit"), key=lambda point: (point.name not in own, point.name)):
+        if point.name not in disabled:
+            for entry in _register(point.name, point.load, point):
+                entries.append(_checked(entry, entries))
+    return tuple(entries)
+
+
+def _offered_by(extra: PluginFile | Plugin) -> list[Entry]:
+    if isinstance(extra, PluginFile):
+        entries = _register(Path(extra.path).name, partial(_import_file, extra))
+        if not entries:
+            raise InputError(f"{extra.path} registers nothing. It needs a function marked @swarmfit.hookimpl.")
+        return entries
+    code = resolve_name(extra.code) if isinstance(extra.code, str) else extra.code
+    for kind in HOOKS.values():
+        if issubclass(code, _contracts(kind)):
+            return [Entry(kind, extra, "Python")]
+    raise InputError(f"The plugin {extra.name!r} is no Model, Optimizer, Target, Source or Function.")
+
+
+def _register(origin: str, load: Callable[[], object], point: EntryPoint | None = None) -> list[Entry]:
+    """Call one module's hooks one by one: pluggy's own loader and hook calls stop at the first that fails."""
+    manager = _manager()
+    entries = []
+    try:
+        module = load()
+        manager.register(module, origin)
+        try:
+            for caller in manager.get_hookcallers(module) or ():
+                if caller.name not in HOOKS:
+                    raise ValueError(f"there is no hook {caller.name!r}. {suggest(caller.name, HOOKS)}")
+                for plugin in (plugin for offered in caller() for plugin in _listed(offered)):
+                    if not isinstance(plugin, Plugin):
+                        raise TypeError(f"{caller.name} must return a list of swarmfit.Plugin, and gave {plugin!r}")
+                    entries.append(Entry(HOOKS[caller.name], plugin, origin, point=point))
+        finally:
+            manager.unregister(module)
+    except (Exception, SystemExit) as error:
+        fault = f"The plugin {origin} could not be loaded: {type(error).__name__}: {error}"
+        return [Entry("", Plugin(origin, "", ""), origin, fault, point)]
+    return entries
+
+
+def _contracts(kind: str) -> tuple[type, ...]:
+    return (swarmfit.Source, swarmfit.Function) if kind == "source" else (getattr(swarmfit, kind.title()),)
+
+
+def _listed(offered: Any) -> Iterable[object]:
+    return [offered] if isinstance(offered, Plugin) else offered
+
+
+def _checked(entry: Entry, earlier: list[Entry]) -> Entry:
+    fault = entry.fault
+    if entry.plugin.api != API_VERSION:
+        fault = f"{entry} is for plugin API {entry.plugin.api}, and this swarmfit has API {API_VERSION}. Upgrade one."
+    for other in earlier:
+        if (other.kind, other.plugin.name) == (entry.kind, entry.plugin.name) and not other.fault:
+            fault = f"{entry} is not loaded: {other.origin} has that name already. Rename it."
+    return Entry(entry.kind, entry.plugin, entry.origin, fault, entry.point)
+
+
+@cache
+def _manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("swarmfit")
+    manager.add_hookspecs(hooks)
+    return manager
+
+
+@cache
+def _import_file(file: PluginFile) -> ModuleType:
+    name = f"swarmfit_file_{hashlib.sha256(file.text).hexdigest()[:16]}"
+    path = Path(file.path)
+    if not (path.is_file() and path.read_bytes() == file.text):  # on a worker; numba and pydantic read the source
+        path = swarmfit.cache_folder() / "plugins" / str(os.getpid()) / f"{name}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.text)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(importlib.util.decode_source(file.text), path, "exec"), module.__dict__)
+    return module

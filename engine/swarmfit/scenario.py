@@ -1,0 +1,207 @@
+"""The typed scenario. Keys that belong to a plugin stay plain here, and are checked against that plugin's options."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from swarmfit.contracts.options import Interval, Options
+
+FORMAT = 1
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Value = float | str | bool
+MetricName = Literal[
+    "rmse", "nrmse", "mse", "norm", "mae", "max_error", "relative_error", "log_loss", "brier", "error_rate"
+]
+
+
+class Bounds(Options):
+    """Values from `low` to `high`, both included. Either may be left out."""
+
+    low: float | str | None = None
+    high: float | str | None = None
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if isinstance(self.low, float) and isinstance(self.high, float) and self.low > self.high:
+            raise ValueError(f"low ({self.low:g}) is above high ({self.high:g}); swap them")
+        return self
+
+
+Where = dict[str, Value | list[Value] | Bounds]
+
+
+class Use(Options):
+    """A section that names a plugin. Keys that the host does not know are that plugin's options."""
+
+    model_config = ConfigDict(extra="allow")
+    use: str
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Data(Use):
+    """The rows, and which columns are inputs and answers."""
+
+    use: str = "table"
+    """The data source."""
+    path: str | None = None
+    """The file, relative to the scenario. "book.xlsx#Sheet2" names a part of it."""
+    inputs: Names = ()
+    """The input columns. By default, every other column that is of use."""
+    predict: Names = ()
+    """The column to predict, or several in regression."""
+    task: Literal["regression", "classification"] | None = None
+    """Inferred when plain."""
+    where: Where = {}
+    """Keep only the rows whose columns have this value, one of these values, or lie in `{low, high}`."""
+    fill: Literal["none", "median"] = "none"
+    """A row with a missing input is left out, or gets the median of the non-test rows."""
+    notice: str = ""
+    """A line that goes with every result, such as a credit or that the data is simulated."""
+
+
+class Sample(Options):
+    training: PositiveInt | None = None
+    validation: PositiveInt | None = None
+
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Split(Options):
+    """Which rows train, which guide the search, and which stay sealed until the model is finished."""
+
+    test: NonNegativeInt | Share | str = 0.2
+    """A share of the rows, a count of rows or groups, a file, or 0 for no test score."""
+    validation: PositiveInt | Share | str | None = None
+    """A share of the non-test rows, a count, or a file. The default is 0.2 above 2,000 rows, and 5 folds below."""
+    folds: Annotated[int, Field(ge=2, le=1000)] | None = None
+    """Cross-validate instead. With `time`, each fold trains on earlier rows only."""
+    group: str | None = None
+    """Rows with one value of this column stay on one side."""
+    time: str | None = None
+    """Split in the order of this column: the earliest rows train and the latest test."""
+    bands: Annotated[int, Field(ge=3, le=1000)] = 5
+    """For overlapping rows such as map windows: the number of bands. The seed picks the one that tests."""
+    sample: Sample = Sample()
+    """At most this many training and validation rows for each candidate. The winner trains on all."""
+    refit: bool | Literal["all"] = False
+    """true: the winner trains on the validation rows too. "all": after scoring, it is refitted on the test rows too."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        for first, second in (("validation", "folds"), ("group", "time")):
+            if getattr(self, first) is not None and getattr(self, second) is not None:
+                raise ValueError(f"give {first} or {second}, not both")
+        return self
+
+
+class Penalty(Interval):
+    """Adds `weight` times the total amount by which predictions leave the range."""
+
+    weight: PositiveFloat = 1000
+
+
+class Objective(Options):
+    """What the search minimises."""
+
+    metric: MetricName | None = None
+    """By default rmse; nrmse for several outputs; log_loss in classification."""
+    on: Literal["validation", "training"] = "validation"
+    penalty: Penalty | None = None
+    """A cost for predictions outside a range."""
+    monotonic: bool = False
+    """For one input and one output: accept only curves that never turn back."""
+    size: Literal["parameters", "flash", "ram", "instructions"] | None = None
+    """A second objective. The result is then a front of error against size."""
+    target: str | None = None
+    """The target whose flash, RAM or instructions count. By default, the first one deployed to."""
+    limit: PositiveFloat | None = None
+    """The metric must not exceed this. With `size`, the smallest model that meets it is delivered."""
+    margin: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    """The share of `limit` that validation must leave unused when the smallest model is chosen."""
+    max_size: PositiveInt | None = None
+    """The size must not exceed this. The most accurate model that fits is delivered."""
+
+    @model_validator(mode="after")
+    def _sized(self) -> Self:
+        if self.max_size and not self.size:
+            raise ValueError('max_size needs size, such as size = "flash"')
+        return self
+
+
+class Budget(Use):
+    """The optimizer and its budget."""
+
+    use: str = "pso"
+    evaluations: PositiveInt | None = None
+    """Candidates to try. The default is 400, or no limit where `seconds` is given."""
+    seconds: PositiveFloat | None = None
+    """Stop after the batch that passes this time. The result then depends on the machine."""
+    seed: NonNegativeInt = 0
+    """Varies the optimizer's own randomness, and leaves the split and the training as they are."""
+
+    @property
+    def total(self) -> int:
+        return self.evaluations or (10**9 if self.seconds else 400)
+
+
+class Baseline(Use):
+    """A model that is trained once, unsearched, and shown beside the result."""
+
+    name: str | None = None
+
+
+class Chances(Options):
+    """Exactly one row of each group has the answer 1: report chances that sum to 1 within a group."""
+
+    within: str
+
+
+class Forecast(Options):
+    """Rows of the data file to predict once the model is finished."""
+
+    where: Where
+    show: Names = ()
+    """Columns that identify each row."""
+
+
+class Scenario(Options):
+    format: int = FORMAT
+    """The version of this file's format."""
+    name: str = "model"
+    """Names the run and the firmware. By default, the file's name."""
+    description: str = ""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    data: Data | None = None
+    function: Use | None = None
+    """A plain function to minimise, in place of data and a model."""
+    split: Split = Split()
+    model: dict[str, Any] = {}
+    """`use` and its options. Any value given as `{low, high}` or `{choice = [...]}` is searched."""
+    objective: Objective = Objective()
+    optimizer: Budget = Budget()
+    deploy: Annotated[tuple[Use, ...], BeforeValidator(_listed)] = ()
+    baseline: Annotated[tuple[Baseline, ...], BeforeValidator(_listed)] = ()
+    chances: Chances | None = None
+    forecast: Forecast | None = None
+
+    @model_validator(mode="after")
+    def _one_problem(self) -> Self:
+        if (self.data is None) == (self.function is None):
+            raise ValueError("A scenario needs either a [data] section or a [function] section")
+        if self.function and (extra := {"split", "model", "objective", "deploy", "baseline"} & self.model_fields_set):
+            raise ValueError(f"[{min(extra)}] has no meaning beside [function]; remove it")
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        """What was given, as plain values."""
+        return {"format": FORMAT} | self.model_dump(mode="json", exclude_unset=True, exclude_none=True)

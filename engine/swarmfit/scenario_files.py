@@ -1,0 +1,124 @@
+"""Finds and reads scenario files, and applies `--set` to them."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from copy import deepcopy
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from charset_normalizer import from_bytes
+
+from swarmfit.errors import InputError, suggest
+from swarmfit.limits import MAX_NESTING, MAX_SCENARIO_BYTES
+from swarmfit.registry import Registry
+from swarmfit.scenario import FORMAT, Scenario
+from swarmfit.validation import validate
+
+ScenarioLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+PATH_KEYS = (("data", "path"), ("split", "test"), ("split", "validation"))
+RIVALS = {"validation": "folds", "folds": "validation"}
+
+
+def built_ins() -> dict[str, Path]:
+    folder = Path(str(files("swarmfit_scenarios")))
+    return {file.stem: file for file in sorted(folder.glob("*.toml"), key=lambda file: file.stem)}
+
+
+def locate(name: str | os.PathLike[str]) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    if str(name) in (known := built_ins()):
+        return known[str(name)]
+    raise InputError(f"{name} is neither a scenario file nor a built-in scenario. {suggest(str(name), known)}")
+
+
+def load_scenario(given: ScenarioLike, changes: Mapping[str, Any], registry: Registry) -> Scenario:
+    """A file, a built-in's name or a mapping, with `changes` such as {"optimizer.use": "ga"} and absolute paths."""
+    if isinstance(given, Mapping):
+        values = deepcopy(dict(given))
+    else:
+        path = locate(given)
+        values = {"name": path.stem} | read_toml(path)
+        _anchor_paths(values, path.parent)
+    for key in sorted(changes, key=lambda key: not key.endswith(".use")):
+        _change(values, key, changes[key], registry)
+    _anchor_paths(values, Path())
+    _check_nesting(values, 0)
+    if isinstance(version := values.get("format"), int) and version > FORMAT:
+        raise InputError(
+            f"This scenario has format {version}, and this swarmfit reads up to {FORMAT}. Upgrade swarmfit."
+        )
+    return validate(Scenario, values)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_SCENARIO_BYTES:
+        raise InputError(f"{path} is over the limit of 1 MB for a scenario. For a data file, use `swarmfit fit`.")
+    text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best() or "")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} is nested more than {MAX_NESTING} deep.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Write key = value, with text in straight quotes ("mlp"), a point in '
+            "decimals (0.5), true and false in lower case, and / in paths. For a data file, use `swarmfit fit`."
+        ) from None
+
+
+def parse_value(text: str) -> Any:
+    """A value from the command line: TOML where it is that, and plain text otherwise."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return text
+
+
+def _change(values: dict[str, Any], dotted: str, value: Any, registry: Registry) -> None:
+    *path, key = dotted.split(".")
+    table: Any = values
+    try:
+        for step in path:
+            table = table[int(step)] if isinstance(table, list) else table.setdefault(step, {})
+        if path in (["optimizer"], ["model"]) and key == "use" and isinstance(value, str) and table.get(key) != value:
+            _switch_plugin(table, path[0], value, registry)
+        if path == ["split"] and key in RIVALS:
+            table.pop(RIVALS[key], None)
+        table[int(key) if isinstance(table, list) else key] = deepcopy(value)
+    except (ValueError, IndexError, TypeError, AttributeError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"Cannot set {dotted}: there is no such place. A list takes a number from 0, as in deploy.0.use."
+        ) from None
+
+
+def _switch_plugin(table: dict[str, Any], kind: str, name: str, registry: Registry) -> None:
+    """Drop the old plugin's options. Between optimizers only the population means the same."""
+    known = set(registry.load(kind, name, f"{kind}.use").Options.model_fields)
+    if kind == "optimizer":
+        kept = {"evaluations", "seconds", "seed"} | (known & {"population"})
+    else:
+        kept = {"log_inputs", "log_output"} | known
+    for key in set(table) - kept:
+        del table[key]
+
+
+def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
+    for section, key in PATH_KEYS:
+        table = values.get(section)
+        if isinstance(table, dict) and isinstance(path := table.get(key), str | os.PathLike):
+            number = parse_value(str(path)) if section == "split" else None
+            is_number = isinstance(number, int | float)
+            table[key] = number if is_number else os.path.abspath(folder / os.path.expanduser(path))  # noqa: PTH100, PTH111
+
+
+def _check_nesting(value: Any, depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(f"The scenario is nested more than {MAX_NESTING} deep. Flatten its choices.")
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_nesting(inner, depth + 1)

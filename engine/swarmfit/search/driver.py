@@ -1,0 +1,64 @@
+"""Calls an optimizer, checks what it proposes, and keeps its use of the global random generators private."""
+
+import random
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from swarmfit.contracts.optimizer import Optimizer, Scores, Search
+from swarmfit.errors import InputError, SwarmfitError
+from swarmfit.ops import Array
+from swarmfit.registry import blame
+
+Out = TypeVar("Out")
+
+_GLOBAL_STATE = threading.RLock()
+
+
+class Driver:
+    def __init__(self, kind: type[Optimizer], search: Search, options: Any, name: str = "") -> None:
+        self.name = name or kind.__name__
+        self.dimensions = search.dimensions
+        if search.objectives > 1 and not kind.multi_objective:
+            raise InputError(f"optimizer.use: {self.name!r} minimises one objective, and here are several. Use nsga2.")
+        self._python = random.Random(search.seed).getstate()
+        self._numpy: np.random.BitGenerator = np.random.PCG64([search.seed, 2])
+        self.optimizer = self._call(kind, search, options)
+
+    def ask(self) -> Array | None:
+        proposed = self._call(self.optimizer.ask)
+        if proposed is None:
+            return None
+        with blame("optimizer", self.name):
+            points = np.array(proposed, float, order="C")
+        if points.ndim != 2 or points.shape[1] != self.dimensions or not len(points):
+            raise SwarmfitError(
+                f"The optimizer {self.name!r} proposed an array of shape {points.shape}. ask() must return points x "
+                f"{self.dimensions} dimensions, or None when it has nothing left to try."
+            )
+        if not (points.min() >= 0 and points.max() <= 1):
+            raise SwarmfitError(
+                f"The optimizer {self.name!r} proposed values from {points.min():g} to {points.max():g}. "
+                "ask() must stay within [0, 1]: clip them."
+            )
+        return points
+
+    def tell(self, points: Array, scores: Scores) -> None:
+        self._call(self.optimizer.tell, points, scores)
+
+    def _call(self, function: Callable[..., Out], *arguments: Any) -> Out:
+        with _GLOBAL_STATE, blame("optimizer", self.name):
+            python, generator = random.getstate(), np.random.get_bit_generator()
+            numpy = np.random.get_state(legacy=False)  # with the spare normal number, which a swap would drop
+            random.setstate(self._python)
+            np.random.set_bit_generator(self._numpy)
+            try:
+                return function(*arguments)
+            finally:
+                self._python = random.getstate()
+                random.setstate(python)
+                np.random.set_bit_generator(generator)
+                if numpy["has_gauss"]:
+                    np.random.set_state(numpy)
