@@ -18,7 +18,7 @@ from swarmfit_curves.scaling import Span
 class LinearOptions(swarmfit.Options):
     ridge: Annotated[float, Field(ge=0)] | Literal["auto"] = "auto"
     """The penalty on the squared weights of standardised inputs; 0 is plain least squares. "auto" picks it from the
-    training rows: by generalised cross-validation in regression, and by Bayesian evidence in classification."""
+    training rows, as the one under which they are likeliest."""
 
 
 class Axes:

@@ -12,7 +12,7 @@ def monotone_values(values: Array) -> Array:
     columns = []
     for column in values.T:
         fits = [isotonic_regression(column, increasing=rising).x for rising in (True, False)]
-        columns.append(min(fits, key=lambda fit: np.square(fit - column).sum()))  # noqa: B023
+        columns.append(min(fits, key=lambda fit: np.square(fit - column).sum()))
     return np.array(columns).T
 
 

@@ -31,20 +31,22 @@ class Ridge:
     """The degrees of freedom of y: its rows, less any unpenalised terms that were already taken out."""
 
     def weights(self, penalty: float | None) -> Array:
-        """Directions x outputs. None picks each output's penalty by generalised cross-validation."""
+        """Directions x outputs. None estimates a penalty for each output."""
         singular = self.singular[:, None]
         return self.projected * singular / (singular**2 + (self._best_penalties if penalty is None else penalty))
 
     @cached_property
     def _best_penalties(self) -> Array:
-        """Each minimises the squared error over the square of the degrees of freedom that are left."""
+        """Each makes y likeliest if w and the noise are Gaussian: restricted maximum likelihood (REML).
+
+        Generalised cross-validation is the usual alternative, but on small tables it often chases the noise.
+        """
         if not len(self.singular):
             return np.zeros(len(self.total))
         power, energy = self.singular**2, self.projected**2
         penalties = 10 ** np.arange(np.log10(power.min()) - 10, np.log10(power.max()) + 4, 1 / STEPS_PER_DECADE)
         lost = penalties[:, None] / (power + penalties[:, None])
-        spare = max(self.rows - len(power), 0)
-        unreachable = np.maximum(self.total - energy.sum(0), 0) if spare else 0
-        scores = (unreachable + lost**2 @ energy) / (spare + lost.sum(1, keepdims=True)) ** 2
+        unreachable = np.maximum(self.total - energy.sum(0), 0) if self.rows > len(power) else 0
+        scores = np.log(unreachable + lost @ energy + 1e-300) - np.log(lost).sum(1, keepdims=True) / self.rows
         # Where the rows cannot tell, as with a line through two points, the least penalty wins.
-        return penalties[(scores <= scores.min(0) * (1 + 1e-9)).argmax(0)]
+        return penalties[(scores <= scores.min(0) + 1e-9).argmax(0)]

@@ -12,6 +12,9 @@ from swarmfit_curves.ridge import Ridge, eigen
 class Smoother:
     """Minimises the mean squared error + width^(2 order) x the mean square of the derivative of that order.
 
+    That square counts for less where knots are close: people measure densely, and `place` puts knots, where a curve
+    bends. With even knots and order 2, this is the classic smoothing spline.
+
     The unknowns are that derivative's coefficients. With the spline's own, the penalty of a few close knots would
     swamp the smooth shapes in rounding error.
     """
@@ -39,7 +42,7 @@ class Smoother:
         self.shapes = shapes - trend @ (rows @ shapes)
 
     def spline(self, width: float | None) -> BSpline:
-        """`width` is a share of the input range. None picks it by generalised cross-validation."""
+        """`width` is a share of the input range. None estimates it from the points."""
         penalty = None if width is None else (2 * width) ** (2 * self.order) / 2  # the range is 2 long
         return BSpline.construct_fast(self.vector, self.trend + self.shapes @ self.ridge.weights(penalty), 3)
 
@@ -47,10 +50,13 @@ class Smoother:
 def _integrals(knots: Array, order: int) -> Array:
     """Columns of cubic B-spline coefficients: `order` polynomials, then splines with orthonormal such derivatives."""
     gaps = np.diff(knots)
+    spacing = np.log(np.convolve(np.pad(gaps, 2, "edge"), [1, 2, 3, 2, 1], "valid"))
+    masses = gaps * np.exp((2 * order - 3) * (spacing - spacing.mean()))
+    # The integrals of products of the derivative's basis: steps for the third derivative, hats for the second.
     if order == 3:
-        products = np.diag(gaps)
+        products = np.diag(masses)
     else:
-        products = np.diag(np.convolve(gaps, [1, 1]) / 3) + np.diag(gaps / 6, 1) + np.diag(gaps / 6, -1)
+        products = np.diag(np.convolve(masses, [1, 1]) / 3) + np.diag(masses / 6, 1) + np.diag(masses / 6, -1)
     columns = np.linalg.inv(np.linalg.cholesky(products)).T
     for degree in range(4 - order, 4):
         vector = padded(knots, degree)

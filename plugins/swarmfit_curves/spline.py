@@ -22,7 +22,7 @@ class SplineOptions(swarmfit.Options):
     """A monotone spline only rises or only falls, and never overshoots between its knots."""
     smoothing: Annotated[float, Field(ge=0, le=1000)] | Literal["auto"] | None = None
     """About the share of the input range that is averaged over; 0.001 to 0.3 is useful. 0 interpolates, and "auto"
-    picks it by generalised cross-validation. By default "auto", or 0 (plain least squares) if `segments` is given."""
+    picks it from the training rows. By default "auto", or 0 (plain least squares) if `segments` is given."""
     segments: int | None = Field(None, ge=1, le=MAX_SEGMENTS)
     """The number of cubic pieces, placed where the curve bends. By default there is a knot at each distinct input,
     up to 100 pieces when smoothing."""
