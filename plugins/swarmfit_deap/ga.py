@@ -16,7 +16,7 @@ MUTATION_RATES = {"redraw": 0.01, "gaussian": 0.3}
 
 
 class GaOptions(swarmfit.Options):
-    population: int = Field(40, ge=2, le=MAX_POPULATION)
+    population: int = Field(30, ge=2, le=MAX_POPULATION)
     """The number of individuals."""
     generations: int | None = Field(None, ge=1)
     """Stop after this many generations, the random first one included, if the budget has not run out before."""

@@ -1,0 +1,89 @@
+"""CMA-ES from the cma library. pymoo's wrapper around it would tie every infeasible point with every other."""
+
+import sys
+import warnings
+from importlib import import_module
+from types import ModuleType
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+import swarmfit
+from swarmfit import Array, Optimizer, Scores, Search, require_memory
+from swarmfit_pymoo.adapter import MAX_POPULATION
+
+MAX_FULL_DIMENSIONS = 100
+WORST = 1e100  # stands in for the cost of a failure, since cma takes differences of costs
+
+
+def _import_cma() -> ModuleType:
+    """cma works without plots and statistics, but spends over a second importing them unless they seem missing."""
+    hidden = [name for name in ("matplotlib", "matplotlib.pyplot", "scipy.stats") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return import_module("cma")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+cma = _import_cma()
+
+
+class CmaesOptions(swarmfit.Options):
+    population: int | None = Field(None, ge=4, le=MAX_POPULATION)
+    """The points in a generation; by default 4 + 3 ln(dimensions). It doubles at each restart."""
+    sigma: float = Field(0.25, gt=0, le=0.5)
+    """The first standard deviation, as a share of each range."""
+    covariance: Literal["auto", "full", "diagonal"] = "auto"
+    """A diagonal covariance learns only each dimension's scale, but far sooner. "auto" is full up to 100 dimensions."""
+
+
+class Cmaes(Optimizer):
+    Options = CmaesOptions
+    options: CmaesOptions
+
+    def __init__(self, search: Search, options: CmaesOptions) -> None:
+        super().__init__(search, options)
+        self.dimensions = max(search.dimensions, 2)  # cma needs two, so a lone dimension gets one that is ignored
+        automatic = "full" if self.dimensions <= MAX_FULL_DIMENSIONS else "diagonal"
+        self.diagonal = (automatic if options.covariance == "auto" else options.covariance) == "diagonal"
+        size = options.population or 4 + int(3 * np.log(self.dimensions))
+        require_memory(
+            80 * self.dimensions * (size if self.diagonal else size + self.dimensions),
+            f"CMA-ES with {size:,} points in {self.dimensions:,} dimensions",
+            'Lower optimizer.population, or set optimizer.covariance = "diagonal".',
+        )
+        self.strategy = self._start(size)
+        self.samples: list[Array] = []
+
+    def ask(self) -> Array:
+        self.samples = self.strategy.ask()
+        # Mirrors at the faces fold all space into the cube, in less time than cma's own bounds take.
+        return np.abs((np.array(self.samples)[:, : self.search.dimensions] + 1) % 2 - 1)
+
+    def tell(self, points: Array, scores: Scores) -> None:
+        costs = np.minimum(scores.costs, WORST)
+        if costs.min() == WORST:
+            return  # the order of failures says nothing, so the next batch comes from the same distribution
+        with warnings.catch_warnings(action="ignore"):  # of flat or ill-conditioned landscapes, which end in a restart
+            self.strategy.tell(self.samples, costs.tolist())
+            if self.strategy.stop():
+                self.strategy = self._start(min(2 * self.strategy.popsize, MAX_POPULATION))
+
+    def _start(self, size: int) -> Any:
+        settings = {
+            "popsize": size,
+            "CMA_diagonal": self.diagonal,
+            "maxstd": 0.5,
+            "randn": lambda *shape: self.rng.standard_normal(shape),
+            "seed": np.nan,
+            "tolfun": 0,  # these two are absolute, and a cost may be in any units
+            "tolfunhist": 0,
+            "verbose": -9,
+            "verb_log": 0,
+            "signals_filename": "",  # otherwise it takes options from a file in the working directory
+        }
+        return cma.CMAEvolutionStrategy(self.rng.uniform(0.25, 0.75, self.dimensions), self.options.sigma, settings)
