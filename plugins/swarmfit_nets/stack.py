@@ -87,6 +87,12 @@ class Stack:
     def size(self) -> int:
         return sum(self.parts)
 
+    @cached_property
+    def multiplies(self) -> int:
+        """The multiply-adds of one row's forward pass."""
+        sums = [shape for layer, shape in zip(self.layers, self.shapes[1:], strict=True) if not isinstance(layer, Pool)]
+        return sum(prod(out) * prod(shape[1:]) for out, (_, shape) in zip(sums, self.weighted, strict=True))
+
     @property
     def outputs(self) -> int:
         return self.shapes[-1][0]
@@ -127,10 +133,7 @@ class Stack:
                 chain.append(ops.Pool(layer.kind, layer.height, layer.width))
                 continue
             chain.append((ops.Dense if isinstance(layer, Dense) else ops.Conv2d)(*next(views)))
-            if layer.activation == "softmax":
-                chain.append(ops.Softmax())
-            elif layer.activation != "linear":
-                chain.append(ops.Activation(layer.activation))
+            chain += activation_ops(layer.activation)
         return chain
 
     def merge(self, members: Array) -> tuple["Stack", Array]:
@@ -156,6 +159,12 @@ class Stack:
                 weight[row : row + units, column : column + inputs] += share * weights[member]
                 bias[row : row + units] += share * biases[member]
         return wide, merged
+
+
+def activation_ops(activation: Activation) -> list[ops.Op]:
+    if activation == "linear":
+        return []
+    return [ops.Softmax() if activation == "softmax" else ops.Activation(activation)]
 
 
 def uniform(seeds: Array, count: int) -> Array:

@@ -1,0 +1,127 @@
+"""Matrix products with their sums held in registers. Tables of offsets let them serve dense layers and convolutions."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from swarmfit_nets.kernels.staging import Count, cases, loop, repeat, routine, when
+from swarmfit_nets.kernels.values import LANES, Memory, Value, Variable, at_most, shuffle, splat, where
+
+SET, BIASED, ADD = range(3)
+WIDTHS = {1: 4, 2: 4, 3: 3, 4: 3, 5: 2, 6: 2}
+"""For each height of tile, the widest whose sums and operands fit the 16 registers of AVX2."""
+
+
+class Matrix(NamedTuple):
+    """Its element i, j lies at data[rows[i] + columns[j]]."""
+
+    data: Memory
+    rows: Memory
+    columns: Memory
+
+    @property
+    def transposed(self) -> "Matrix":
+        return Matrix(self.data, self.columns, self.rows)
+
+
+def tiles(total: Value, most: int) -> Iterator[tuple[Value, int]]:
+    """Cover `total` with runs (start, length) of at most `most`. The last two share evenly, as short runs are slow."""
+    start = Variable(0)
+    for _ in repeat(lambda: start < total):
+        left = total - start
+        length = where(left > most, at_most((left + 1) >> 1, most), left)
+        for known in cases(length - 1, range(1, most + 1)):
+            yield start.get(), known
+        start += length
+
+
+@routine
+def multiply(
+    c: Matrix, a: Matrix, b: Matrix, rows: Value, columns: Value, depth: Value, mode: Count, bias: Memory
+) -> None:
+    """c[i, j] = sum over k of a[i, k] b[k, j], where `a` holds scalars, and `b` and `c` vectors.
+
+    The mode BIASED adds bias[i], and ADD adds what c[i, j] held, also where elements of `c` coincide.
+    """
+    assert isinstance(mode, Value)
+    for i, height in tiles(rows, max(WIDTHS)):
+        scalars = [a.data + a.rows[i + r] for r in range(height)]
+        for j, width in tiles(columns, WIDTHS[height]):
+            vectors = [b.data + b.columns[j + s] for s in range(width)]
+            sums = [[Variable(splat(0)) for _ in vectors] for _ in scalars]
+            with when(mode.equals(BIASED)):
+                for r, row in enumerate(sums):
+                    for total in row:
+                        total.set(bias[i + r])
+            for k in loop(depth):
+                along, down = a.columns[k], b.rows[k]
+                operands = [vector.vector(down) for vector in vectors]
+                for row, scalar in zip(sums, scalars, strict=True):
+                    factor = splat(scalar[along])
+                    for total, operand in zip(row, operands, strict=True):
+                        total += factor * operand
+            places = [c.data + c.columns[j + s] for s in range(width)]
+            for adding in cases(mode.equals(ADD), (False, True)):
+                for r, row in enumerate(sums):
+                    offset = c.rows[i + r]
+                    for total, place in zip(row, places, strict=True):
+                        place[offset] = total + place.vector(offset) if adding else total
+
+
+@routine
+def correlate(c: Memory, a: Matrix, b: Matrix, rows: Value, columns: Value, depth: Value) -> None:
+    """c[i * columns + j] += sum over k and the lanes of a[i, k] b[j, k], where `a` and `b` hold vectors."""
+    for i, height in tiles(rows, 3):
+        lefts = [a.data + a.rows[i + r] for r in range(height)]
+        for j, width in tiles(columns, 4):
+            rights = [b.data + b.rows[j + s] for s in range(width)]
+            sums = [[Variable(splat(0)) for _ in rights] for _ in lefts]
+            for k in loop(depth):
+                here, there = a.columns[k], b.columns[k]
+                factors = [left.vector(here) for left in lefts]
+                for s, right in enumerate(rights):
+                    operand = right.vector(there)
+                    for row, factor in zip(sums, factors, strict=True):
+                        row[s] += factor * operand
+            for r, row in enumerate(sums):
+                _add_lane_sums(c + ((i + r) * columns + j), row)
+
+
+@routine
+def add_row_sums(c: Memory, a: Matrix, rows: Value, depth: Value) -> None:
+    """c[i] += sum over k and the lanes of a[i, k]."""
+    for i, height in tiles(rows, 4):
+        lefts = [a.data + a.rows[i + r] for r in range(height)]
+        sums = [Variable(splat(0)) for _ in lefts]
+        for k in loop(depth):
+            here = a.columns[k]
+            for total, left in zip(sums, lefts, strict=True):
+                total += left.vector(here)
+        _add_lane_sums(c + i, sums)
+
+
+def lane_sums(vectors: Sequence[Value]) -> Value:
+    """For up to four vectors, a short vector of their sums over the lanes."""
+
+    def fold(a: Value, b: Value) -> Value:
+        return shuffle(a, b, (0, 1, 8, 9, 4, 5, 12, 13)) + shuffle(a, b, (2, 3, 10, 11, 6, 7, 14, 15))
+
+    a, b, c, d = (*vectors, *[vectors[-1]] * (4 - len(vectors)))
+    ab, cd = fold(a, b), fold(c, d)
+    halves = shuffle(ab, cd, (0, 2, 8, 10, 4, 6, 12, 14)) + shuffle(ab, cd, (1, 3, 9, 11, 5, 7, 13, 15))
+    return shuffle(halves, halves, range(len(vectors))) + shuffle(halves, halves, range(4, 4 + len(vectors)))
+
+
+def transpose(vectors: Sequence[Value]) -> list[Value]:
+    """Eight vectors with rows and lanes exchanged: each round swaps one bit of the row's number with the lane's."""
+    rows = list(vectors)
+    for bit in (4, 2, 1):
+        low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
+        for row in range(LANES):
+            if not row & bit:
+                a, b = rows[row], rows[row + bit]
+                rows[row], rows[row + bit] = shuffle(a, b, low), shuffle(a, b, [lane + bit for lane in low])
+    return rows
+
+
+def _add_lane_sums(c: Memory, vectors: Sequence[Value]) -> None:
+    c[0] = c.vector(0, len(vectors)) + lane_sums(vectors)

@@ -1,0 +1,78 @@
+"""A net as the kernels read it: a list of steps over one work array. layout.py writes it.
+
+Eight rows, one in each lane, make a block. A buffer holds blocks x cells x lanes, with cells in C, H, W order. All
+offsets count floats, and each table covers every block of a pass.
+"""
+
+from typing import Any, NamedTuple
+
+SWEEPS = ("activate", "max", "mean", "stochastic")
+SUMS = -1
+
+
+class Step(NamedTuple):
+    """A weighted sum, or an activation together with any pooling after it. Every field is an integer."""
+
+    kind: Any
+    """`SUMS`, or a place in `SWEEPS`."""
+    source: Any
+    target: Any
+    source_delta: Any
+    """Where the loss's derivative by the source goes; negative if no earlier step needs it."""
+    target_delta: Any
+    cells: Any
+    """The cells of the source."""
+    places: Any
+    """The windows in a block."""
+    corners: Any = 0
+    """A table: where each window starts in the source."""
+    size: Any = 0
+    """The cells in a window."""
+    taps: Any = 0
+    """A table: where each of them lies from the corner."""
+
+    units: Any = 0
+    weight: Any = 0
+    """Where the layer starts in the flat weights."""
+    filters: Any = 0
+    """A table: where each unit's weights start."""
+    planes: Any = 0
+    """A table: where each unit's sums start in the target."""
+    spots: Any = 0
+    """A table: where each window's sum lies from there."""
+    by_rows: Any = 0
+    """A buffer for the source with a row's cells side by side, or 0 if turning it costs more than it saves."""
+    turned_rows: Any = 0
+    """A table: where each row starts in that buffer."""
+    target_rows: Any = 0
+    """A table: where each row starts in the target."""
+
+    activation: Any = 0
+    """A place in `KINDS`."""
+    choices: Any = 0
+    """A buffer for the tap that each window chose."""
+    dropped: Any = 0
+    """The cells of a block that no window covers."""
+    drops: Any = 0
+    """A table of them."""
+
+
+class Program(NamedTuple):
+    steps: Any
+    """Steps x the fields of `Step`."""
+    length: Any
+    tables: Any
+    """All the tables, after one that counts up from 0."""
+    inputs: Any
+    outputs: Any
+    result: Any
+    """The last step's target. The input's buffer is at 0."""
+    answers: Any
+    """A buffer for the rows' answers."""
+    flips: Any
+    """How many ways there are to load a row, the first leaving it as it is."""
+    moves: Any
+    """Flips x inputs: where each value goes."""
+    signs: Any
+    """Flips x inputs x 2: its gain and its offset."""
+    work: Any = None
