@@ -11,6 +11,7 @@ from swarmfit import Array
 from swarmfit_curves.curve import Points
 
 ROUNDS = 8
+ANCHOR_REACH = 0.4  # of the way to the next knot; below a half, the point says more about this knot than that one
 
 
 def padded(knots: Array, degree: int) -> Array:
@@ -19,15 +20,24 @@ def padded(knots: Array, degree: int) -> Array:
 
 
 def least_squares(points: Points, knots: Array, degree: int) -> BSpline:
-    return make_lsq_spline(
-        points.x, points.y, padded(knots, degree), degree, np.sqrt(points.counts), check_finite=False
-    )
+    method = "norm-eq" if degree == 1 else "qr"  # the quicker method is safe for knots that `at_ranks` has anchored
+    vector, weights = padded(knots, degree), np.sqrt(points.counts)
+    return make_lsq_spline(points.x, points.y, vector, degree, weights, check_finite=False, method=method)
 
 
-def at_ranks(points: Points, ranks: Array) -> Array:
+def at_ranks(points: Points, ranks: Array, degree: int) -> Array:
+    """The knots' positions. A table's knot with no point close by moves onto one, or its value could be anything."""
     below = np.minimum(ranks.astype(int), len(points) - 2)
-    share = ranks - below
-    return (1 - share) * points.x[below] + share * points.x[below + 1]
+    share, left, right = ranks - below, points.x[below], points.x[below + 1]
+    knots = (1 - share) * left + share * right
+    nearest = np.where(share > 0.499, right, left)  # not 0.5, where rounding could send two knots to one point
+    while degree == 1:
+        gaps, reach = np.diff(knots), (nearest - knots)[1:-1]
+        (loose,) = np.nonzero(np.abs(reach) > ANCHOR_REACH * np.where(reach < 0, gaps[:-1], gaps[1:]))
+        if not len(loose):
+            break
+        knots[loose + 1] = nearest[loose + 1]
+    return knots
 
 
 def spaced(ranks: Array, degree: int) -> Array:
@@ -47,7 +57,7 @@ def place(points: Points, segments: int, degree: int) -> Array:
     ranks = best = spaced(np.linspace(0, len(points) - 1, segments + 1), degree)
     least = np.inf
     for _ in range(ROUNDS if 1 < segments < len(points) - degree else 0):
-        spline = least_squares(points, at_ranks(points, ranks), degree)
+        spline = least_squares(points, at_ranks(points, ranks, degree), degree)
         errors = np.square(spline(points.x) - points.y).sum(1) * points.counts
         if (total := errors.sum()) < least:
             best, least = ranks, total

@@ -40,7 +40,8 @@ def _factorise(points: Points) -> Array:
     for start in range(0, len(points), CHUNK_ROWS):
         chunk = slice(start, start + CHUNK_ROWS)
         rows = np.hstack([chebyshev.chebvander(points.x[chunk], MAX_DEGREE), points.y[chunk]])
-        triangle = np.linalg.qr(np.vstack([triangle, rows * np.sqrt(points.counts[chunk, None])]), mode="r")
+        rows *= np.sqrt(points.counts[chunk, None])
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, rows]), mode="r"))
     return triangle
 
 

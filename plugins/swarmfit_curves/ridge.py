@@ -8,6 +8,8 @@ import numpy as np
 from swarmfit import Array
 
 STEPS_PER_DECADE = 4
+OVERRULING_RATIO = 10
+MIN_FREEDOM = 5  # with fewer degrees of freedom left, an error can be that much lower by chance
 
 
 def eigen(gram: Array) -> tuple[Array, Array]:
@@ -39,14 +41,21 @@ class Ridge:
     def _best_penalties(self) -> Array:
         """Each makes y likeliest if w and the noise are Gaussian: restricted maximum likelihood (REML).
 
-        Generalised cross-validation is the usual alternative, but on small tables it often chases the noise.
+        On small tables that is steadier than generalised cross-validation (GCV), which often chases the noise. But it
+        mistakes signal for noise where w is far from Gaussian, so GCV overrules it when it finds a far lower error.
         """
         if not len(self.singular):
             return np.zeros(len(self.total))
         power, energy = self.singular**2, self.projected**2
         penalties = 10 ** np.arange(np.log10(power.min()) - 10, np.log10(power.max()) + 4, 1 / STEPS_PER_DECADE)
         lost = penalties[:, None] / (power + penalties[:, None])
-        unreachable = np.maximum(self.total - energy.sum(0), 0) if self.rows > len(power) else 0
-        scores = np.log(unreachable + lost @ energy + 1e-300) - np.log(lost).sum(1, keepdims=True) / self.rows
+        spare = max(self.rows - len(power), 0)
+        unreachable = np.maximum(self.total - energy.sum(0), 0) if spare else 0
+        deviance = np.log(unreachable + lost @ energy + 1e-300) - np.log(lost).sum(1, keepdims=True) / self.rows
         # Where the rows cannot tell, as with a line through two points, the least penalty wins.
-        return penalties[(scores <= scores.min(0) + 1e-9).argmax(0)]
+        likeliest = (deviance <= deviance.min(0) + 1e-9).argmax(0)
+        freedom = spare + lost.sum(1)
+        errors = (unreachable + lost**2 @ energy) / freedom[:, None] ** 2
+        least = errors[freedom >= MIN_FREEDOM].min(0, initial=np.inf)
+        overruled = OVERRULING_RATIO * least < errors[likeliest, np.arange(len(likeliest))]
+        return penalties[np.where(overruled, errors.argmin(0), likeliest)]

@@ -52,7 +52,7 @@ class Spline(Curve):
 
 
 def _knots(points: Points, segments: int | None) -> Array:
-    return points.x if segments is None else at_ranks(points, points.once(place, segments, 3))
+    return points.x if segments is None else at_ranks(points, points.once(place, segments, 3), 3)
 
 
 def _unsmoothed(points: Points, segments: int | None) -> tuple[Array, Array, Array]:

@@ -47,6 +47,6 @@ class Lookup(Curve):
                 ranks = ranks.copy()
                 ranks[1:-1] += shifts * np.where(shifts < 0, gaps[:-1], gaps[1:])
                 ranks = spaced(ranks, 1)
-            knots = at_ranks(points, ranks)
+            knots = at_ranks(points, ranks, 1)
             values = least_squares(points, knots, 1).c
         return straight(knots, monotone_values(values) if options.monotone else values, self.ends)

@@ -47,6 +47,8 @@ class Standard(Function):
             self.evaluate((self.low + self.high)[None] / 2)
             if any(getattr(self.problem, key) != size for key, size in sizes.items()):
                 raise ValueError("its size is fixed")
+            if self.problem.n_var < self.problem.n_obj - 1:
+                raise ValueError("too few dimensions to span the front")
         except Exception as error:
             raise InputError(
                 f"{usual}, and pymoo cannot give it the size asked for ({error}). "

@@ -18,7 +18,7 @@ def _load_backend() -> ModuleType:
     installed = find_spec("pyswarms")
     if installed is None:
         raise ModuleNotFoundError("No module named 'pyswarms'", name="pyswarms")
-    stand_ins = {
+    stand_ins: dict[str, dict[str, object]] = {
         PRIVATE: {"__path__": installed.submodule_search_locations},
         f"{PRIVATE}.utils.reporter": {"Reporter": SimpleNamespace},
     }

@@ -1,7 +1,7 @@
 """The global-best swarm. pyswarms computes velocities, positions and personal bests."""
 
 from math import sqrt
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -49,7 +49,7 @@ class PsoOptions(swarmfit.Options):
 
 
 class Pso(Optimizer):
-    Options = PsoOptions
+    Options: ClassVar[type[swarmfit.Options]] = PsoOptions
     options: PsoOptions
 
     def __init__(self, search: Search, options: PsoOptions) -> None:
