@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from swarmfit import ops as ops
+    from swarmfit.comparison.running import Comparison as Comparison
+    from swarmfit.comparison.running import compare as compare
     from swarmfit.compiling import cache_folder as cache_folder
     from swarmfit.compiling import kernel as kernel
     from swarmfit.contracts.model import Candidate as Candidate
@@ -29,11 +31,28 @@ if TYPE_CHECKING:
     from swarmfit.errors import DeployError as DeployError
     from swarmfit.errors import InputError as InputError
     from swarmfit.errors import SwarmfitError as SwarmfitError
+    from swarmfit.estimators import SwarmClassifier as SwarmClassifier
+    from swarmfit.estimators import SwarmRegressor as SwarmRegressor
+    from swarmfit.fitting.running import fit as fit
     from swarmfit.graph import Graph as Graph
     from swarmfit.hooks import Plugin as Plugin
     from swarmfit.hooks import hookimpl as hookimpl
+    from swarmfit.host import Progress as Progress
     from swarmfit.limits import require_memory as require_memory
+    from swarmfit.minimizing import Minimum as Minimum
+    from swarmfit.minimizing import function as function
+    from swarmfit.minimizing import minimize as minimize
     from swarmfit.ops import Array as Array
+    from swarmfit.runs.deploying import deploy as deploy
+    from swarmfit.runs.handle import Run as Run
+    from swarmfit.runs.handle import UnmetError as UnmetError
+    from swarmfit.runs.opening import load as load
+    from swarmfit.runs.opening import report as report
+    from swarmfit.runs.prediction import Prediction as Prediction
+    from swarmfit.runs.running import resume as resume
+    from swarmfit.runs.running import run as run
+    from swarmfit.runs.updating import recalibrate as recalibrate
+    from swarmfit.runs.updating import upload as upload
     from swarmfit.threads import thread_map as thread_map
 
 _HOMES = {
@@ -48,6 +67,17 @@ _HOMES = {
     "hooks": ("Plugin", "hookimpl"),
     "limits": ("require_memory",),
     "ops": ("Array",),
+    "comparison.running": ("Comparison", "compare"),
+    "estimators": ("SwarmClassifier", "SwarmRegressor"),
+    "fitting.running": ("fit",),
+    "host": ("Progress",),
+    "minimizing": ("Minimum", "function", "minimize"),
+    "runs.deploying": ("deploy",),
+    "runs.handle": ("Run", "UnmetError"),
+    "runs.opening": ("load", "report"),
+    "runs.prediction": ("Prediction",),
+    "runs.running": ("resume", "run"),
+    "runs.updating": ("recalibrate", "upload"),
     "threads": ("thread_map",),
 }
 

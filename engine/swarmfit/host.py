@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 import psutil
@@ -62,6 +62,11 @@ class Host:
         for fault in registry.faults:
             say(fault)
         return cls(registry, jobs or _cores(), options.get("scheduler"), options.get("callback"), say)
+
+    def including(self, given: Iterable[object]) -> "Host":
+        """With each class among `given` as a plugin under its own name."""
+        classes = [Plugin(each.__name__, "", each) for each in given if isinstance(each, type)]
+        return replace(self, registry=Registry([*self.registry.extras, *classes]))
 
 
 def _cores() -> int:

@@ -103,6 +103,17 @@ class Registry:
     def load(self, kind: str, name: str, place: str = "") -> Any:
         return self.find(name, kind, place).load()
 
+    def fingerprint(self, optimizer: str | None = None) -> str:
+        """A hash of one optimizer's source, or of all other code, so that an edit makes stored results stale."""
+        digest = hashlib.sha256()
+        others = [entry for entry in self.entries if entry.kind in ("model", "target", "source")]
+        entries = [self.find(optimizer, "optimizer")] if optimizer else [self.find("random", "optimizer"), *others]
+        files = {Path(extra.path).name: extra.text for extra in self.extras if isinstance(extra, PluginFile)}
+        for entry in entries:
+            # A class given from Python can depend on anything in that process, so it never counts as unchanged.
+            digest.update(_source(entry.point.module) if entry.point else files.get(entry.origin) or os.urandom(16))
+        return digest.hexdigest()
+
 
 @contextmanager
 def blame(kind: str, name: str) -> Iterator[None]:
@@ -163,6 +174,13 @@ def _register(origin: str, load: Callable[[], object], point: EntryPoint | None 
         fault = f"The plugin {origin} could not be loaded: {type(error).__name__}: {error}"
         return [Entry("", Plugin(origin, "", ""), origin, fault, point)]
     return entries
+
+
+@cache
+def _source(module: str) -> bytes:
+    origin = Path(sys.modules[module.partition(".")[0]].__file__ or sys.modules[module].__file__ or "")
+    files = sorted(origin.parent.rglob("*.py")) if origin.stem == "__init__" else [origin]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def _contracts(kind: str) -> tuple[type, ...]:

@@ -46,6 +46,10 @@ def load_scenario(given: ScenarioLike, changes: Mapping[str, Any], registry: Reg
     for key in sorted(changes, key=lambda key: not key.endswith(".use")):
         _change(values, key, changes[key], registry)
     _anchor_paths(values, Path())
+    return parse_scenario(values)
+
+
+def parse_scenario(values: Mapping[str, Any]) -> Scenario:
     _check_nesting(values, 0)
     if isinstance(version := values.get("format"), int) and version > FORMAT:
         raise InputError(

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Out = TypeVar("Out")
@@ -36,3 +39,8 @@ def thread_map(function: Callable[[Item], Out], items: Sequence[Item], jobs: int
         if not other.cancel():
             other.result()
     return [results[index] for index in range(len(items))]
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """BLAS sums in an order that depends on its thread count, and its threads would fight ours."""
+    return threadpool_limits(1, "blas")

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from swarmfit.contracts.source import Source, Table
+from swarmfit.data.encoding import Encoding
 from swarmfit.errors import InputError, SwarmfitError
 from swarmfit.host import Host
 from swarmfit.limits import MAX_ROWS
 from swarmfit.ops import Array
 from swarmfit.registry import blame
-from swarmfit.scenario import Data
+from swarmfit.scenario import Data, Scenario
 from swarmfit.validation import validate
 
 
@@ -41,6 +42,39 @@ class Reader:
         if len(table) > MAX_ROWS:
             raise InputError(f"{path} has {len(table):,} rows, and the limit is {MAX_ROWS:,}. Use a sample of them.")
         return table
+
+
+def for_other_file(data: Data, host: Host) -> Data:
+    """The same section without the options that only describe the layout of the scenario's own files."""
+    layout = host.registry.load("source", data.use, "data.use").layout_options
+    return validate(Data, {key: value for key, value in data.model_dump().items() if key not in layout}, "data")
+
+
+def table_for(
+    given: Any, scenario: Scenario, encoding: Encoding, changes: Mapping[str, Any], host: Host
+) -> tuple[Table, Reader | None]:
+    """New rows for a trained model. A bare array's columns are the model's inputs in order."""
+    if isinstance(given, Table | Mapping) or hasattr(given, "columns"):
+        return table_of(given), None
+    if not isinstance(given, str | os.PathLike):
+        array, fields = np.atleast_1d(np.asarray(given)), encoding.inputs
+        if len(fields) == 1:
+            single = array.ndim == 2 and array.shape[1] == 1 and not fields[0].shape
+            return table_of({fields[0].name: array[:, 0] if single else array}), None
+        if array.ndim != 2 or array.shape[1] != len(fields):
+            names = ", ".join(field.name for field in fields)
+            raise InputError(f"The array has shape {array.shape}. It must be rows x {len(fields)} columns: {names}.")
+        return table_of({field.name: values for field, values in zip(fields, array.T, strict=True)}), None
+    data = scenario.data
+    assert data
+    own = [path for path in (data.path, scenario.split.test, scenario.split.validation) if isinstance(path, str)]
+    if Path(given).name not in [Path(path).name for path in own]:
+        data = for_other_file(data, host)
+    if other := [key for key in changes if not key.startswith("data.")]:
+        raise InputError(f"Cannot set {other[0]}: the model is trained, so only keys of [data] can change.")
+    changed = {key.removeprefix("data."): value for key, value in changes.items()}
+    reader = Reader(validate(Data, data.model_dump() | changed, "data"), host)
+    return reader.read(given, answers=False), reader
 
 
 def split_part(given: str | os.PathLike[str]) -> tuple[Path, str | None]:

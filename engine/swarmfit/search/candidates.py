@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmfit.contracts.model import Candidate, Problem, Vector
+from swarmfit.contracts.model import Candidate, Problem, Rows, Vector
 from swarmfit.contracts.options import Interval
 from swarmfit.errors import InputError
 from swarmfit.hashing import mix, row_hashes
@@ -50,7 +50,7 @@ class Candidates:
     """The cube has the searched options first, then the longest version of each part of the model's vector."""
 
     def __init__(self, model: Mapping[str, Any], problem: Problem, seed: int, host: Host, place: str = "model") -> None:
-        self.problem, self.seed, self.host, self.place = problem, seed, host, place
+        self.model, self.problem, self.seed, self.host, self.place = model, problem, seed, host, place
         self._families: dict[tuple[Any, ...], Family] = {}
         self._recipe_at = lru_cache(maxsize=4096)(self._recipe_or_none)
         alternatives = _alternatives(model, place)
@@ -64,6 +64,10 @@ class Candidates:
                 "Use a smaller model, or search its options only."
             )
         self._edges = np.cumsum([0, *self.parts]).tolist()
+
+    def on(self, rows: Rows) -> "Candidates":
+        """The same choices for other rows."""
+        return Candidates(self.model, Problem(self.problem.task, rows), self.seed, self.host, self.place)
 
     @property
     def levels(self) -> Array:

@@ -1,0 +1,6 @@
+"""`python -m swarmfit`."""
+
+from swarmfit.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="swarmfit")

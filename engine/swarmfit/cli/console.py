@@ -1,0 +1,93 @@
+"""Progress and messages on standard error, results on standard output."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from swarmfit.host import Progress
+    from swarmfit.reports.page import Page
+
+LINE_SECONDS = 5
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@contextmanager
+def watched() -> Iterator[Any]:
+    """The keywords that make a job show its progress. Whatever a library prints meanwhile goes to standard error."""
+    from rich.console import Console
+    from rich.progress import BarColumn, TextColumn
+    from rich.progress import Progress as Bar
+
+    from swarmfit import compiling
+
+    console = Console(stderr=True)
+    bar = Bar(BarColumn(24), TextColumn("{task.description}"), console=console, transient=True, auto_refresh=False)
+    task, shown_at = bar.add_task("", visible=False), 0.0
+    said: set[str] = set()
+
+    def tell(message: str) -> None:
+        if message not in said:
+            said.add(message)
+            console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def update(progress: "Progress") -> None:
+        nonlocal shown_at
+        ended = progress.done == progress.total
+        if console.is_terminal and (ended or progress.seconds - shown_at > 0.1):
+            shown_at = progress.seconds
+            line = _line(progress)
+            bar.update(task, completed=progress.done, total=progress.total, description=line, visible=not ended)
+            bar.refresh()
+        elif progress.seconds - shown_at > LINE_SECONDS:
+            shown_at = progress.seconds
+            say(_line(progress))
+
+    compiling.watchers.append(lambda: tell("Compiling kernels for this machine. This happens once."))
+    try:
+        with redirect_stdout(sys.stderr), bar if console.is_terminal else nullcontext():
+            yield {"say": tell, "callback": update}
+    finally:
+        compiling.watchers.pop()
+
+
+def _line(progress: "Progress") -> str:
+    total = f" of {progress.total:,}" if progress.total else ""
+    best = "" if progress.best is None else f", best {progress.best:.4g}"
+    left = "" if progress.seconds_left is None else f", {progress.seconds_left:,.0f} s left"
+    return f"{progress.done:,}{total} {progress.unit}{best}{left}"
+
+
+def show(result: dict[str, Any], page: Callable[[dict[str, Any]], "Page"], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(result))
+        return
+    text = page(result).text(max(shutil.get_terminal_size((120, 24)).columns, 100))
+    click.echo(text.encode(encoding := sys.stdout.encoding or "utf-8", "replace").decode(encoding))
+
+
+def conclude(job: Callable[..., dict[str, Any]], as_json: bool) -> None:
+    """Do a job that gives a run's result, and print that even if a limit was not met."""
+    from swarmfit.reports.summary import run_summary
+    from swarmfit.runs.handle import UnmetError
+
+    def page(result: dict[str, Any]) -> "Page":
+        summary = run_summary(result)
+        summary.parts.append(f"Saved in {result['run']}")
+        return summary
+
+    try:
+        with watched() as host:
+            result = job(**host)
+    except UnmetError as error:
+        show(error.result, page, as_json)
+        raise
+    show(result, page, as_json)

@@ -1,0 +1,56 @@
+"""The commands that build and update firmware."""
+
+import json
+from typing import Any
+
+import click
+
+import swarmfit
+from swarmfit.cli import flags
+from swarmfit.cli.console import conclude, watched
+
+which = click.option("--target", metavar="TARGET", help="Which of the run's targets, or which folder under firmware/.")
+
+
+@click.command()
+@click.argument("run")
+@click.option("--target", required=True, metavar="TARGET", help="What to build for. See `swarmfit plugins`.")
+@click.option("--point", type=int, metavar="N", help="Deploy this point of the front.")
+@flags.set_values("An option of the target, such as input_bits=12.")
+@flags.jobs
+@flags.plugin
+@flags.as_json
+def deploy(run: str, changes: dict[str, Any], as_json: bool, **given: Any) -> None:
+    """Emit, build and verify a run's model for a target."""
+    options = {key.removeprefix("deploy."): value for key, value in changes.items()}
+    conclude(lambda **host: swarmfit.deploy(run, options=options, **given, **host), as_json)
+
+
+@click.command()
+@click.argument("run")
+@click.argument("data")
+@which
+@flags.set_values("Change how DATA is read or split, such as data.skip=3.")
+@click.option("--out", metavar="DIR", help="The folder to make. By default, a new one under RUN/recalibrations/.")
+@flags.jobs
+@flags.plugin
+@flags.as_json
+def recalibrate(run: str, data: str, as_json: bool, **given: Any) -> None:
+    """Train the same layout on new rows, and write a blob for the firmware already flashed."""
+    conclude(lambda **host: swarmfit.recalibrate(run, data, **given, **host).result, as_json)
+
+
+@click.command()
+@click.argument("run")
+@click.option("--port", required=True, metavar="URL", help="A serial port or pyserial URL, such as COM3.")
+@which
+@flags.plugin
+@flags.as_json
+def upload(run: str, port: str, as_json: bool, **given: Any) -> None:
+    """Send a run's latest parameters to the demo firmware over serial."""
+    with watched() as host:
+        message = swarmfit.upload(run, port, **given, **host)
+    click.echo(json.dumps({"uploaded": True, "message": message}) if as_json else message)
+
+
+COMMANDS = (deploy, recalibrate, upload)

@@ -1,0 +1,1 @@
+"""Optimizers head to head: the runs, their statistics and their report."""

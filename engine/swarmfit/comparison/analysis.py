@@ -1,0 +1,116 @@
+"""Turns a comparison's records into its result: samples, pairs, ranks and verdicts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from swarmfit.comparison import statistics
+from swarmfit.comparison.trial import Trial
+from swarmfit.ops import Array
+
+QUESTIONS = ("objective", "test")
+
+
+def analyse(trials: Sequence[Trial], records: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {"scenarios": [], "optimizers": [], "pairs": [], "failures": [], "ranks": {}}
+    for name in dict.fromkeys(trial.scenario.name for trial in trials):
+        _add_scenario(result, [trial for trial in trials if trial.scenario.name == name], records)
+    if len(result["scenarios"]) > 1:
+        result["ranks"] = {question: found for question in QUESTIONS if (found := _ranks(result, question))}
+    return result
+
+
+def _add_scenario(result: dict[str, Any], trials: list[Trial], records: Mapping[str, dict[str, Any]]) -> None:
+    scenario, dataset = trials[0].scenario, trials[0].dataset
+    entrants = list(dict.fromkeys(trial.entrant for trial in trials))
+    found = [records.get(trial.key, {"failure": "Stopped before it ran."}) for trial in trials]
+    for trial, record in zip(trials, found, strict=True):
+        if "failure" in record:
+            where = {"scenario": scenario.name, "optimizer": trial.entrant, "seed": trial.scenario.seed}
+            result["failures"].append(where | {"failure": record["failure"]})
+
+    def by_entrant(values: Any) -> dict[str, Array]:
+        return dict(zip(entrants, np.array(values, float).reshape(-1, len(entrants)).T, strict=True))
+
+    fields = ("best", "validation", "test", "evaluations", "seconds", "work")
+    samples = {field: by_entrant([record.get(field) for record in found]) for field in fields}
+    fronts = [np.array(record["front"]) if "front" in record else None for record in found]
+    several = any(front is not None and front.shape[1] > 1 for front in fronts)
+    samples["objective"] = by_entrant(statistics.hypervolumes(fronts)) if several else samples["best"]
+    del samples["best"]
+    for index, name in enumerate(entrants):
+        entry: dict[str, Any] = {"scenario": scenario.name, "name": name}
+        entry |= {
+            field: [None if np.isnan(each) else each for each in samples[field][name].tolist()] for field in samples
+        }
+        entry["medians"] = {field: statistics.median_interval(samples[field][name]) for field in samples}
+        entry |= {
+            field: [record.get(field) for record in found[index :: len(entrants)]] for field in ("convergence", "front")
+        }
+        result["optimizers"].append(entry)
+
+    costs = {name: -values if several else values for name, values in samples["objective"].items()}
+    pairs = {"objective": statistics.pairwise(costs)}
+    tested = bool(dataset and len(dataset.test))
+    fresh = bool(dataset and tested and dataset.fresh_test)
+    if dataset and tested:
+        ratio = len(dataset.test) / len(dataset.visible.problem.rows)
+        pairs["test"] = statistics.pairwise(samples["test"], ratio if fresh else None)
+    for index, pair in enumerate(pairs["test" if tested else "objective"]):
+        answers = {question: pairs[question][index] if question in pairs else None for question in QUESTIONS}
+        result["pairs"].append({"scenario": scenario.name, "a": pair["a"], "b": pair["b"], "p": pair["p"]} | answers)
+
+    seeds = [trial.scenario.seed for trial in trials[:: len(entrants)]]
+    on_objective = "covers more of the front than" if several else "minimises the objective better than"
+    verdicts = {"objective": _verdict(pairs["objective"], on_objective, len(seeds))}
+    if tested:
+        claim = "gives better models on new rows than" if fresh else "gives better models on these rows than"
+        verdicts["test"] = _verdict(pairs["test"], claim, len(seeds), "" if fresh else " on these rows")
+    result["scenarios"].append(
+        {
+            "name": scenario.name,
+            "seeds": seeds,
+            "metric": next((record["metric"] for record in found if "metric" in record), ""),
+            "hypervolume": several,
+            "fresh_test": fresh,
+            "notice": scenario.data.notice if scenario.data else "",
+            "verdicts": verdicts,
+            "settings": scenario.to_dict(),
+        }
+    )
+
+
+def _verdict(pairs: list[dict[str, Any]], claim: str, seeds: int, where: str = "") -> str:
+    beaten: dict[str, list[str]] = {}
+    for pair in pairs:
+        if pair["better"]:
+            beaten.setdefault(pair["better"], []).append(pair["b"] if pair["better"] == pair["a"] else pair["a"])
+    if not beaten:
+        needed = statistics.seeds_needed(len(pairs))
+        few = f", and too few seeds to tell: {len(pairs)} pairs need at least {needed}" if seeds < needed else ""
+        return f"no clear difference{where}{few}."
+    wins = sorted(beaten.items(), key=lambda item: -len(item[1]))
+    sentences = [
+        f"{winner} {claim if index == 0 else 'better than'} {', '.join(losers)}"
+        for index, (winner, losers) in enumerate(wins)
+    ]
+    rest = "; no clear difference in the other pairs" if any(not pair["better"] for pair in pairs) else ""
+    return f"{'; '.join(sentences)}{rest}."
+
+
+def _ranks(result: dict[str, Any], question: str) -> dict[str, Any] | None:
+    """Over the scenarios that have this score, and the entrants that finished in all of them."""
+    table = []
+    for scenario in result["scenarios"]:
+        sign = -1 if question == "objective" and scenario["hypervolume"] else 1
+        entries = [entry for entry in result["optimizers"] if entry["scenario"] == scenario["name"]]
+        table.append(
+            {entry["name"]: sign * entry["medians"][question][0] for entry in entries if entry["medians"][question]}
+        )
+    table = [row for row in table if row]
+    names = [name for name in (table[0] if table else ()) if all(name in row for row in table)]
+    if len(table) < 2 or len(names) < 2:
+        return None
+    ranks, p = statistics.mean_ranks(np.array([[row[name] for name in names] for row in table]))
+    return {"mean_ranks": dict(zip(names, ranks, strict=True)), "friedman_p": p, "scenarios": len(table)}

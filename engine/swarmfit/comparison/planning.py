@@ -1,0 +1,73 @@
+"""Lists a comparison's runs, and checks them all before any starts."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from swarmfit.comparison.trial import PLAIN, Trial
+from swarmfit.data.dataset import prepare, read_tables
+from swarmfit.errors import InputError
+from swarmfit.host import Host
+from swarmfit.runs.storage import versions
+from swarmfit.scenario import Scenario
+from swarmfit.scenario_files import load_scenario, parse_scenario, parse_value
+from swarmfit.tuning.tuner import Tuner
+
+MAX_TRIALS = 100_000
+UNCOMPARED = ("deploy", "baseline", "chances", "forecast", "description")
+
+
+def entrant_changes(entrant: str) -> dict[str, Any]:
+    """ "pso:inertia=adaptive" as changes to a scenario."""
+    use, *pairs = entrant.split(":")
+    changes: dict[str, Any] = {"optimizer.use": use}
+    for key, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise InputError(f"--optimizers: {key!r} in {entrant!r} is not KEY=VALUE, as in pso:population=20.")
+        if key in ("evaluations", "seconds", "use"):
+            raise InputError(f"--optimizers: {entrant!r} cannot set its own {key}. Every rival gets the same budget.")
+        changes[f"optimizer.{key}"] = parse_value(value)
+    return changes
+
+
+def plan(base: Scenario, entrants: Sequence[str], seeds: range, data: Any, host: Host) -> list[Trial]:
+    """Each entrant and the baselines, on each seed's split."""
+    if len(seeds) * (len(entrants) + 2) > MAX_TRIALS:
+        raise InputError(f"That is more than the limit of {MAX_TRIALS:,} runs for a scenario. Lower --seeds.")
+    values = {key: value for key, value in base.to_dict().items() if key not in UNCOMPARED}
+    if base.objective.size:
+        values["deploy"] = base.to_dict().get("deploy", [])
+    if base.split.refit == "all":
+        values["split"]["refit"] = True
+    variants = {name: load_scenario(values, entrant_changes(name), host.registry) for name in [*entrants, "random"]}
+    tables = read_tables(base, host, data) if base.data else None
+    if tables:
+        # With no epochs the weights are searched, and plain training is what the search replaces.
+        model = {key: value for key, value in base.model.items() if (key, value) != ("epochs", 0)}
+        variants[PLAIN] = parse_scenario(variants["random"].to_dict() | {"model": model})
+    shared = [host.registry.fingerprint(), versions()]
+    code = {name: host.registry.fingerprint(each.optimizer.use) for name, each in variants.items()}
+    trials = []
+    for seed in seeds:
+        dataset = prepare(base.model_copy(update={"seed": seed}), tables) if tables else None
+        rows = dataset and dataset.fingerprint
+        for name, variant in variants.items():
+            scenario = variant.model_copy(update={"seed": seed})
+            if seed == seeds[0]:
+                Tuner(scenario, dataset, host)
+            key = _digest([scenario.to_dict(), name == PLAIN, rows, code[name], shared])
+            trials.append(Trial(key, name, scenario, dataset, host.registry))
+    return trials
+
+
+def with_budget(scenario: Scenario, evaluations: int | None, seconds: float | None) -> Scenario:
+    if evaluations is None and seconds is None:
+        return scenario
+    values = scenario.to_dict()
+    budget: Mapping[str, Any] = values.get("optimizer", {}) | {"evaluations": evaluations, "seconds": seconds}
+    return parse_scenario(values | {"optimizer": budget})
+
+
+def _digest(values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]

@@ -1,0 +1,70 @@
+"""One run of a comparison. It happens in memory, wherever a worker is, and gives back plain values."""
+
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from swarmfit.data.dataset import Dataset
+from swarmfit.errors import SwarmfitError
+from swarmfit.host import Host
+from swarmfit.registry import Registry
+from swarmfit.scenario import Scenario
+from swarmfit.search.evaluation import ModelEvaluator
+from swarmfit.threads import one_blas_thread
+from swarmfit.tuning.finishing import finish
+from swarmfit.tuning.tuner import Tuner, describe
+
+PLAIN = "plain"
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    key: str
+    """A hash of everything that its outcome depends on."""
+    entrant: str
+    scenario: Scenario
+    dataset: Dataset | None
+    registry: Registry
+
+    def __call__(self) -> dict[str, Any]:
+        """Its record, or {"failure": why}."""
+        try:
+            tuner = Tuner(self.scenario, self.dataset, Host(self.registry))
+            return self._plain(tuner) if self.entrant == PLAIN else self._searched(tuner)
+        except Exception as error:
+            return {"failure": str(error) if isinstance(error, SwarmfitError) else f"{type(error).__name__}: {error}"}
+
+    def _searched(self, tuner: Tuner) -> dict[str, Any]:
+        tuner.search()
+        if tuner.loop.archive.best is None:
+            raise SwarmfitError(f"None of {tuner.loop.evaluations:,} candidates gave a result within the constraints.")
+        result = tuner.deliver(extras=False).result
+        record = {name: result[name] for name in ("evaluations", "seconds", "work", "best", "convergence")}
+        return record | _scores(result) | {"front": tuner.loop.archive.objectives.tolist()}
+
+    def _plain(self, tuner: Tuner) -> dict[str, Any]:
+        evaluator = tuner.evaluator
+        assert isinstance(evaluator, ModelEvaluator) and self.dataset
+        pick = evaluator.candidates.unsearched()
+        with one_blas_thread():
+            finished = finish(pick, evaluator)
+            began = perf_counter()
+            objectives = evaluator.score([pick]).objectives
+        if not (finished and np.isfinite(objectives).all()):
+            raise SwarmfitError("The plain training diverged.")
+        best = float(objectives[0, 0])
+        record = {"evaluations": 1, "seconds": perf_counter() - began, "work": evaluator.work, "best": best}
+        return (
+            record
+            | _scores(describe(finished, self.dataset, evaluator))
+            | {"convergence": [(1, best)], "front": objectives.tolist()}
+        )
+
+
+def _scores(result: dict[str, Any]) -> dict[str, Any]:
+    if "scores" not in result:
+        return {"validation": None, "test": None, "metric": "value"}
+    metric = result["objective"]["metric"]
+    return {side: result["scores"][side].get(metric) for side in ("validation", "test")} | {"metric": metric}

@@ -1,0 +1,1 @@
+"""`fit`: from a data file to a model, with no scenario."""

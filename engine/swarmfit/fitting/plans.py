@@ -1,0 +1,72 @@
+"""What `fit` searches, by the shape and size of the non-test rows."""
+
+from typing import Any
+
+import numpy as np
+
+from swarmfit.contracts.model import Problem
+from swarmfit.ops import Array
+
+EITHER = {"choice": [False, True]}
+
+
+def plan(problem: Problem, sized: bool) -> dict[str, Any]:
+    """The split, model, objective and optimizer sections. `sized` asks for models of many sizes."""
+    if problem.task == "regression" and problem.input_shape == (1,):
+        sections = _curve(problem, sized)
+    else:
+        sections = _images(problem, sized) if len(problem.input_shape) > 1 else _table(problem, sized)
+    return {"split": {}, "objective": {}, "optimizer": {"use": "grid", "evaluations": 2000}} | sections
+
+
+def _choice(*values: Any) -> dict[str, Any]:
+    return {"choice": list(values)}
+
+
+def _curve(problem: Problem, sized: bool) -> dict[str, Any]:
+    x, y = problem.rows.x[:, 0], problem.rows.y
+    levels = len(np.unique(x))
+    families: list[dict[str, Any]] = [
+        {"use": "spline", "smoothing": _choice("auto", 0), "kind": _choice("cubic", "monotone")},
+        {"use": "table", "knots": "all"},
+        {"use": "polynomial", "degree": {"low": 1, "high": int(np.clip(levels // 3, 2, 10))}},
+    ]
+    if sized:
+        families += [
+            {
+                "use": "spline",
+                "segments": _choice(*(n for n in (2, 3, 4, 6, 8, 12, 16, 24, 32) if n < max(3, levels / 2))),
+            },
+            {"use": "table", "reach": 0, "knots": _choice(*(n for n in (3, 5, 9, 17, 33, 65) if n < max(4, levels)))},
+        ]
+    model = {"log_inputs": EITHER, "log_output": EITHER, "choice": families}
+    objective = {"monotonic": True} if y.shape[1] == 1 and looks_monotonic(x, y[:, 0]) else {}
+    return {"split": {"folds": 10 if len(x) < 5000 else 3}, "model": model, "objective": objective}
+
+
+def looks_monotonic(x: Array, y: Array) -> bool:
+    """Whether noise explains all that a monotonic curve cannot."""
+    from scipy.optimize import isotonic_regression
+
+    _, level, counts = np.unique(x, return_inverse=True, return_counts=True)
+    means = np.bincount(level, y) / counts
+    rising = means[-1] >= means[0]
+    misfit = isotonic_regression(means, weights=counts, increasing=rising).x - means
+    if len(means) < 8:
+        return not misfit.any()
+    noise = np.sqrt(np.mean(np.diff(means, 3) ** 2) / 20)  # third differences cancel a smooth curve
+    return bool(np.sqrt(np.mean(misfit**2)) <= noise)
+
+
+def _table(problem: Problem, sized: bool) -> dict[str, Any]:
+    nets = {"use": "mlp", "hidden": _choice(2, 4, 8, 16), "committee": 1 if sized else 4}
+    return {"model": {"choice": [{"use": "linear"}, nets]}}
+
+
+def _images(problem: Problem, sized: bool) -> dict[str, Any]:
+    filters = _choice(2, 4, 8, 16) if sized else _choice(8, 16)
+    layers = [{"conv": filters, "size": min(3, *problem.input_shape[1:])}]
+    layers += [{"pool": 2}] * (min(problem.input_shape[1:]) >= 6)
+    layers += [{"conv": 16, "size": 3}, {"pool": 2}] * (min(problem.input_shape[1:]) >= 14)
+    dense = {"dense": _choice(8, 32) if sized else 32}
+    return {"split": {"validation": 0.2}, "model": {"use": "cnn", "layers": [*layers, dense]}}

@@ -1,0 +1,128 @@
+"""Hands a run's graph to targets, and records what they built."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, Unpack
+
+import numpy as np
+
+from swarmfit.contracts.model import Problem, Rows
+from swarmfit.contracts.target import Brief, Deployment, Target
+from swarmfit.errors import DeployError, InputError
+from swarmfit.host import Host, HostOptions
+from swarmfit.metrics import score
+from swarmfit.registry import blame
+from swarmfit.runs.handle import Run, UnmetError
+from swarmfit.runs.saved import SavedModel, read_rows
+from swarmfit.runs.storage import PARTIAL, Folder, locked, new_folder, write_json
+from swarmfit.scenario import Use
+from swarmfit.search.sizing import open_target, require_operators, size_of, sized_on
+from swarmfit.threads import thread_map
+from swarmfit.validation import validate
+
+FIGURES = ("flash_bytes", "ram_bytes", "instructions_mean", "instructions_max", "max_deviation", "vectors")
+
+
+def as_run(run: Run | Folder) -> Run:
+    return run if isinstance(run, Run) else Run(Path(run))
+
+
+def deploy(
+    run: Run | Folder,
+    target: str,
+    *,
+    options: dict[str, Any] | None = None,
+    point: int | None = None,
+    **host_options: Unpack[HostOptions],
+) -> dict[str, Any]:
+    """Emit, build and verify a run's model, or a `point` of its front, in a new folder under its `firmware`.
+
+    `options` are the target's, on top of any that the scenario gives it. Returns the run's result with this
+    deployment alone under "deploy".
+    """
+    run, host = as_run(run), Host.of(host_options)
+    model = run.model
+    with locked(run.folder):
+        result = run.result
+        if point is not None:
+            if not 1 <= point <= len(result["front"]):
+                raise InputError(f"There is no point {point}: this run's front has {len(result['front'])} points.")
+            model = SavedModel.read(run.folder / "front" / f"{point}.json")
+        given = next((section.options for section in run.scenario.deploy if section.use == target), {})
+        section = validate(Use, given | (options or {}) | {"use": target}, "deploy")
+        entries, problems = deploy_all(run, model, [section], host)
+        entries = [entry | {"point": point} if point else entry for entry in entries]
+        save_result(run, result | {"deploy": result["deploy"] + entries})
+    result |= {"deploy": entries, "problems": problems}
+    if problems:
+        raise UnmetError(run, result)
+    return result
+
+
+def save_result(run: Run, result: dict[str, Any]) -> None:
+    write_json(run.folder / "result.json", {key: value for key, value in result.items() if key != "run"})
+
+
+def deploy_all(
+    run: Run,
+    model: SavedModel,
+    sections: Sequence[Use],
+    host: Host,
+    build: Callable[[Target, Brief, Path], Deployment] | None = None,
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """An entry for each target that built something, and what went wrong. `build` replaces `Target.deploy`."""
+    seen, test = read_rows(run.folder)
+    if model.saw_test:
+        seen, test = Rows(np.concatenate([seen.x, test.x]), np.vstack([seen.y, test.y])), test.take(np.arange(0))
+    scenario, encoding = run.scenario, model.encoding
+    brief = Brief(scenario.name, encoding.input_names, encoding.output_names, Problem(encoding.task, seen))
+    error, notice = model.error and np.array(model.error), scenario.data.notice if scenario.data else ""
+    brief = replace(brief, error=error, allowed_deviation=model.allowed_deviation, notice=notice)  # type: ignore[arg-type]
+    targets = [(section, open_target(section, brief, host.registry)) for section in sections]
+
+    def one(job: tuple[Use, Target]) -> dict[str, Any] | str:
+        section, target = job
+        partial = Path(mkdtemp(PARTIAL, ".", run.folder))
+        try:
+            (work := partial / "firmware").mkdir()
+            require_operators(target, section.use, model.graph)
+            with blame("target", section.use):
+                built = build(target, brief, work) if build else target.deploy(model.graph, brief, work)
+                scores = score(built.predict(test.x), test.y, encoding.task) if len(test) else {}
+            folder = new_folder(run.folder / "firmware", section.use)
+            for each in work.iterdir():
+                each.rename(folder / each.name)
+        except DeployError as failure:
+            return f"{section.use}: {failure}"
+        finally:
+            shutil.rmtree(partial)
+        entry = {"target": section.use, "emulator": built.emulator, "verified": bool(built.verified)}
+        entry |= {name: np.asarray(getattr(built, name)).item() for name in FIGURES}
+        entry |= {"folder": folder.relative_to(run.folder).as_posix(), "options": section.options, "test": scores}
+        return (
+            dict(built.details) | entry | {"notes": list(built.notes), "problems": _broken(run, section, built, scores)}
+        )
+
+    if targets:
+        host.say(f"Building and verifying for {', '.join(section.use for section in sections)}.")
+    outcomes = thread_map(one, targets, host.jobs)
+    entries = [outcome for outcome in outcomes if isinstance(outcome, dict)]
+    problems = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    return entries, problems + [problem for entry in entries for problem in entry["problems"]]
+
+
+def _broken(run: Run, section: Use, built: Deployment, scores: dict[str, Any]) -> list[str]:
+    """The promises that this build does not keep."""
+    objective, problems = run.scenario.objective, []
+    if not built.verified:
+        problems.append(f"{section.use}: verification failed. {' '.join(built.notes)}")
+    counted = sized_on(run.scenario)
+    size = size_of(built, objective.size) if counted and counted.use == section.use else None
+    if size and objective.max_size and size > objective.max_size:
+        problems.append(f"{section.use}: {objective.size} is {size:,.0f}, over the limit of {objective.max_size:,}.")
+    if scores and objective.limit and scores[metric := run.result["objective"]["metric"]] > objective.limit:
+        problems.append(f"{section.use}: test {metric} is {scores[metric]:.4g}, over the limit of {objective.limit:g}.")
+    return problems

@@ -1,0 +1,53 @@
+"""The model and the rows that a run keeps, which are all that predicting and deploying need."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from swarmfit.contracts.model import Rows
+from swarmfit.data.encoding import Encoding
+from swarmfit.errors import InputError
+from swarmfit.graph import Graph
+from swarmfit.runs.storage import read_json, replacing, write_json
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    graph: Graph
+    encoding: Encoding
+    candidate: dict[str, Any]
+    """The frozen choice, from which a recalibration trains again."""
+    error: list[float] | None
+    allowed_deviation: float | None
+    saw_test: bool = False
+    """Whether it was refitted on the test rows, which can then score it no more."""
+
+    def write(self, path: Path) -> None:
+        path.parent.mkdir(exist_ok=True)
+        write_json(path, vars(self) | {"graph": self.graph.to_dict(), "encoding": self.encoding.to_dict()})
+
+    @classmethod
+    def read(cls, path: Path) -> "SavedModel":
+        stored = read_json(path)
+        try:
+            parts = {"graph": Graph.from_dict(stored["graph"]), "encoding": Encoding.from_dict(stored["encoding"])}
+            return cls(**{key: value for key, value in stored.items() if key != "format"} | parts)
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"{path} is damaged. Restore it from a copy.") from None
+
+
+def write_rows(folder: Path, seen: Rows, test: Rows) -> None:
+    with replacing(folder / "rows.npz") as file:
+        np.savez(file, x=seen.x, y=seen.y, test_x=test.x, test_y=test.y)
+
+
+def read_rows(folder: Path) -> tuple[Rows, Rows]:
+    """The non-test rows and the test rows."""
+    try:
+        with np.load(folder / "rows.npz", allow_pickle=False) as stored:
+            return Rows(stored["x"], stored["y"]), Rows(stored["test_x"], stored["test_y"])
+    except (FileNotFoundError, ValueError, KeyError, EOFError, BadZipFile):
+        raise InputError(f"{folder / 'rows.npz'} is missing or damaged. Restore it from a copy.") from None

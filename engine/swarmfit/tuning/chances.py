@@ -1,0 +1,29 @@
+"""Chances within groups that each have one winner, and how well they picked."""
+
+from typing import Any
+
+import numpy as np
+
+from swarmfit.data.columns import factorize
+from swarmfit.ops import Array
+
+
+def chances(outputs: Array, groups: Array) -> Array:
+    """Each row's share of its group's outputs, once those are limited to [0, 1]."""
+    index = factorize(groups)[1]
+    weights = np.clip(outputs[:, 0], 1e-9, 1)
+    return weights / np.bincount(index, weights)[index]
+
+
+def record(outputs: Array, y: Array, groups: Array) -> dict[str, Any]:
+    """How often the favourite won, with Wilson's 95% interval, beside a blind guess. A tie is no pick."""
+    index, shares = factorize(groups)[1], chances(outputs, groups)
+    sizes, top = np.bincount(index), np.zeros(index.max() + 1)
+    np.maximum.at(top, index, shares)
+    favourite = shares == top[index]
+    alone = np.bincount(index, favourite)[index] == 1
+    count, right = len(sizes), int((favourite & alone & (y[:, 0] == 1)).sum())
+    z = 1.959964
+    middle, half = right + z * z / 2, z * np.sqrt(right * (count - right) / count + z * z / 4)
+    interval = [float(end / (count + z * z)) for end in (middle - half, middle + half)]
+    return {"groups": count, "right": right, "interval": interval, "blind": float((1 / sizes).mean())}
