@@ -14,7 +14,7 @@ EXAMPLES = "sphere, ackley, rastrigin, rosenbrock, griewank, g1 to g24, zdt1 to 
 
 
 class StandardOptions(swarmfit.Options):
-    problem: str = Field(max_length=100)
+    problem: str = Field("sphere", max_length=100)
     """Its name in pymoo, such as "sphere", "rastrigin", "g6", "zdt1" or "dtlz2"."""
     dimensions: int | None = Field(None, ge=1, le=MAX_DIMENSIONS)
     """The number of variables, where the problem lets it vary. By default pymoo's."""
