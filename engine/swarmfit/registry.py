@@ -51,6 +51,10 @@ class Entry:
     def version(self) -> str:
         return self.point.dist.version if self.point and self.point.dist else ""
 
+    @property
+    def built_in(self) -> bool:
+        return bool(self.point and self.point.dist and self.point.dist.name == "swarmfit")
+
     def load(self) -> Any:
         """The class."""
         contracts = _contracts(self.kind)

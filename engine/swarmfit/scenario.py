@@ -60,7 +60,7 @@ class Data(Use):
     """The column to predict, or several in regression."""
     task: Literal["regression", "classification"] | None = None
     """Inferred when plain."""
-    where: Where = {}
+    where: Where = Field(default={})
     """Keep only the rows whose columns have this value, one of these values, or lie in `{low, high}`."""
     fill: Literal["none", "median"] = "none"
     """A row with a missing input is left out, or gets the median of the non-test rows."""
@@ -185,7 +185,7 @@ class Scenario(Options):
     function: Use | None = None
     """A plain function to minimise, in place of data and a model."""
     split: Split = Split()
-    model: dict[str, Any] = {}
+    model: dict[str, Any] = Field(default={})
     """`use` and its options. Any value given as `{low, high}` or `{choice = [...]}` is searched."""
     objective: Objective = Objective()
     optimizer: Budget = Budget()

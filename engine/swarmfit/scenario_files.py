@@ -1,5 +1,6 @@
 """Finds and reads scenario files, and applies `--set` to them."""
 
+import json
 import os
 import tomllib
 from collections.abc import Mapping
@@ -7,8 +8,6 @@ from copy import deepcopy
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeAlias
-
-from charset_normalizer import from_bytes
 
 from swarmfit.errors import InputError, suggest
 from swarmfit.limits import MAX_NESTING, MAX_SCENARIO_BYTES
@@ -61,9 +60,9 @@ def parse_scenario(values: Mapping[str, Any]) -> Scenario:
 def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_SCENARIO_BYTES:
         raise InputError(f"{path} is over the limit of 1 MB for a scenario. For a data file, use `swarmfit fit`.")
-    text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best() or "")
+    content = path.read_bytes()
     try:
-        return tomllib.loads(text)
+        values = tomllib.loads(content.decode(json.detect_encoding(content), "replace"))
     except RecursionError:
         raise InputError(f"{path} is nested more than {MAX_NESTING} deep.") from None
     except tomllib.TOMLDecodeError as error:
@@ -71,6 +70,9 @@ def read_toml(path: Path) -> dict[str, Any]:
             f'{path} is not valid TOML: {error}. Write key = value, with text in straight quotes ("mlp"), a point in '
             "decimals (0.5), true and false in lower case, and / in paths. For a data file, use `swarmfit fit`."
         ) from None
+    if "\N{REPLACEMENT CHARACTER}" in str(values):  # in a comment it does no harm
+        raise InputError(f"{path} has letters in an encoding that TOML does not allow. Save it as UTF-8.")
+    return values
 
 
 def parse_value(text: str) -> Any:

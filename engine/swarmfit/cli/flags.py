@@ -1,8 +1,11 @@
 """The flags that several commands share."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def _pairs(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -19,7 +22,9 @@ def commas(_context: click.Context, _flag: click.Parameter, text: str | None) ->
     return [part.strip() for part in (text or "").split(",") if part.strip()]
 
 
-def set_values(meaning: str = "Change a key of the scenario, such as optimizer.use=ga.") -> Any:
+def set_values(
+    meaning: str = "Change a key of the scenario, such as optimizer.use=ga.",
+) -> Callable[[Command], Command]:
     return click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", callback=_pairs, help=meaning)
 
 

@@ -50,7 +50,7 @@ def missing(values: Array) -> Array:
     """For each row, whether it lacks a usable value."""
     if is_text(values):
         return np.asarray(values == "")
-    return ~np.isfinite(values).all(tuple(range(1, values.ndim)))
+    return np.asarray(~np.isfinite(values).all(tuple(range(1, values.ndim))))
 
 
 def as_text(values: Array) -> Array:

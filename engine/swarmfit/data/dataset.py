@@ -62,7 +62,7 @@ class Dataset:
             self.test.y,
             *(side for fold in self.visible.folds for side in fold),
         ):
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
 

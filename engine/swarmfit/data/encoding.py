@@ -1,7 +1,7 @@
 """Columns to the graph's numbers and back. It is learnt from the non-test rows and saved beside the graph."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from math import prod
 from typing import Any, Literal
 
@@ -145,6 +145,6 @@ class Encoding:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Encoding":
         def field(values: dict[str, Any]) -> Field:
-            return Field(**values | {"shape": tuple(values["shape"]), "categories": tuple(values["categories"])})
+            return replace(Field(**values), shape=tuple(values["shape"]), categories=tuple(values["categories"]))
 
         return cls(tuple(map(field, stored["inputs"])), tuple(map(field, stored["answers"])))

@@ -106,7 +106,7 @@ def screen(columns: dict[str, Array], roles: Roles, notes: list[str]) -> tuple[s
             if _gives_away(columns[name], columns[answer], roles.classify):
                 raise InputError(
                     f"The column {name!r} gives {answer!r} away: it looks like the same thing in other terms. Name "
-                    f"the inputs, with or without it (inputs in a scenario, or --inputs), from: {', '.join(varied[:30])}."
+                    f"the inputs (inputs in a scenario, or --inputs) from: {', '.join(varied[:30])}."
                 )
     return varied
 

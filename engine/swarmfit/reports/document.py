@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from swarmfit.reports.export import latex, sheet_columns, write_csv
@@ -61,7 +62,7 @@ def _style() -> Any:
         "text.parse_math": False,  # a column's name is text, whatever dollar signs it has
         "svg.fonttype": "none",  # the browser then finds a font for any script
         "svg.hashsalt": "swarmfit",
-        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.grid": True,

@@ -54,7 +54,7 @@ class Page:
                 table.add_row(*(Text(shown(cell)) for cell in row))
             console.print(Text(f"\n{part.title}"), table, Text(), sep="\n")
         lines = "\n".join(line.rstrip() for line in output.getvalue().splitlines())
-        return lines.replace("\n\n\n", "\n\n").rstrip()
+        return lines.replace("\n\n\n", "\n\n").strip("\n")
 
     def html(self) -> str:
         return render("page.html", page=self)

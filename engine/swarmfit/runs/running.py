@@ -82,7 +82,7 @@ def write_manifest(handle: Run, scenario: Scenario, dataset: Dataset | None) -> 
 
 
 def resume(run: Run | Folder, *, data: Any = None, **host_options: Unpack[HostOptions]) -> Run:
-    """Continue a run that was interrupted or killed, to the result of an unbroken one. A finished run stays as it is."""
+    """Continue a run that was interrupted or killed, to the result of an unbroken one. A finished run is left alone."""
     handle, host = as_run(run), Host.of(host_options)
     manifest = read_json(handle.folder / "run.json")
     with locked(handle.folder):

@@ -33,8 +33,8 @@ class SavedModel:
     def read(cls, path: Path) -> "SavedModel":
         stored = read_json(path)
         try:
-            parts = {"graph": Graph.from_dict(stored["graph"]), "encoding": Encoding.from_dict(stored["encoding"])}
-            return cls(**{key: value for key, value in stored.items() if key != "format"} | parts)
+            del stored["format"]
+            return cls(Graph.from_dict(stored.pop("graph")), Encoding.from_dict(stored.pop("encoding")), **stored)
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{path} is damaged. Restore it from a copy.") from None
 

@@ -67,8 +67,8 @@ def recalibrate(
     if not finished:
         raise SwarmfitError("The model's layout could not be trained on the new rows. Add rows, or run a new search.")
     rows = dataset.visible.problem.rows
-    result = {"name": scenario.name, "seed": scenario.seed, "evaluations": len(picks), "front": [], "problems": []}
-    result |= describe(finished, dataset, evaluator) | {"recalibrated": True}
+    result: dict[str, Any] = {"name": scenario.name, "seed": scenario.seed, "evaluations": len(picks)}
+    result |= describe(finished, dataset, evaluator) | {"recalibrated": True, "front": [], "problems": []}
     before = score(model.graph.predict(rows.x), rows.y, model.encoding.task)
     result["baselines"] = [
         {"name": "before recalibration", "scores": {"validation": before, "test": {}}, "history": []}

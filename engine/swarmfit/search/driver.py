@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from swarmfit.contracts.optimizer import Optimizer, Scores, Search
 from swarmfit.errors import InputError, SwarmfitError
@@ -50,15 +51,15 @@ class Driver:
 
     def _call(self, function: Callable[..., Out], *arguments: Any) -> Out:
         with _GLOBAL_STATE, blame("optimizer", self.name):
-            python, generator = random.getstate(), np.random.get_bit_generator()
+            python, generator = random.getstate(), get_bit_generator()
             numpy = np.random.get_state(legacy=False)  # with the spare normal number, which a swap would drop
             random.setstate(self._python)
-            np.random.set_bit_generator(self._numpy)
+            set_bit_generator(self._numpy)
             try:
                 return function(*arguments)
             finally:
                 self._python = random.getstate()
                 random.setstate(python)
-                np.random.set_bit_generator(generator)
+                set_bit_generator(generator)
                 if numpy["has_gauss"]:
                     np.random.set_state(numpy)

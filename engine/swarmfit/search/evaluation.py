@@ -134,7 +134,7 @@ class ModelEvaluator:
             found[:, -1] = backtracking(family.predict(trained, self.sweep(512), count)[:, :, 0])
         if self.objective.size:
             usable &= np.isfinite(family.predict(trained, self._judged.x[:1], count)).all((1, 2))
-            for index in np.flatnonzero(usable):
+            for index in np.flatnonzero(usable).tolist():
                 found[index, 1] = self._size(family.graph(trained, index), predicted[index])
         found[:, 0] = self.cost(predicted, y)
         found[~usable] = np.inf

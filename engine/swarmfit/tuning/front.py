@@ -55,7 +55,7 @@ def build_front(archive: Archive, evaluator: ModelEvaluator, host: Host, measure
         if outcomes and not points:
             raise DeployError(f"No point of the front could be built. {outcomes[-1]}")
     points.sort(key=lambda point: (point.size, point.error))
-    kept = undominated(np.array([(point.size, point.error) for point in points])) if points else []
+    kept = undominated(np.array([(point.size, point.error) for point in points])).tolist() if points else []
     return [point for point, keep in zip(points, kept, strict=True) if keep]
 
 

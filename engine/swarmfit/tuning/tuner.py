@@ -148,8 +148,8 @@ class Tuner:
         needed = objective.limit * (1 - objective.margin) if chosen else objective.limit
         if error > needed:
             problems.append(
-                f"No model{' of that size' * bool(objective.max_size)} meets the {metric} limit of {objective.limit:g}: "
-                f"validation must reach {needed:.4g}, and the nearest reaches {error:.4g}."
+                f"No model{' of that size' * bool(objective.max_size)} meets the {metric} limit of "
+                f"{objective.limit:g}: validation must reach {needed:.4g}, and the nearest reaches {error:.4g}."
             )
         elif scores["test"] and scores["test"][metric] > objective.limit:
             problems.append(

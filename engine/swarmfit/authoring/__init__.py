@@ -1,0 +1,1 @@
+"""For people who write scenarios and plugins: listings, the schema, scaffolds and contract checks."""

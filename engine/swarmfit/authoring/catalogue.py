@@ -1,0 +1,81 @@
+"""Lists the plugins, their options, and the built-in scenarios."""
+
+import json
+from typing import Any, Unpack
+
+from swarmfit.errors import SwarmfitError
+from swarmfit.host import Host, HostOptions
+from swarmfit.registry import HOOKS, Entry
+from swarmfit.reports.page import Page, Sheet
+from swarmfit.scenario_files import built_ins, read_toml
+
+
+def plugins(name: str | None = None, **host_options: Unpack[HostOptions]) -> dict[str, Any]:
+    """Every plugin with its state, or one with its options."""
+    registry = Host.of(host_options).registry
+    if name is None:
+        kinds = [*HOOKS.values(), ""]
+        return {"plugins": [_listed(entry) for entry in sorted(registry.entries, key=lambda e: kinds.index(e.kind))]}
+    entry = registry.find(name)
+    kind = entry.load().Options
+    schema = kind.model_json_schema()
+    options = [
+        {
+            "name": key,
+            "values": _values(field, schema),
+            "default": field.get("default", "required" if kind.model_fields[key].is_required() else None),
+            "description": " ".join(field.get("description", "").split()),
+        }
+        for key, field in schema["properties"].items()
+    ]
+    return _listed(entry) | {"options": options}
+
+
+def _listed(entry: Entry) -> dict[str, Any]:
+    fault = entry.fault
+    if not fault and not entry.built_in:  # built-ins are tested, and importing them all takes seconds
+        try:
+            entry.load()
+        except SwarmfitError as error:
+            fault = str(error)
+    about = {"name": entry.plugin.name, "kind": entry.kind, "origin": entry.origin, "version": entry.version}
+    return about | {"state": "broken" if fault else "ok", "summary": entry.plugin.summary, "fault": fault}
+
+
+def _values(field: dict[str, Any], schema: dict[str, Any]) -> str:
+    if "$ref" in field:
+        return _values(schema["$defs"][field["$ref"].rpartition("/")[2]], schema)
+    if "anyOf" in field:
+        return ", ".join(_values(each, schema) for each in field["anyOf"] if each.get("type") != "null")
+    if "enum" in field or "const" in field:
+        return ", ".join(map(str, field.get("enum") or [field["const"]]))
+    return f"{{{', '.join(field['properties'])}}}" if "properties" in field else str(field.get("type", "any"))
+
+
+def plugins_page(found: dict[str, Any]) -> Page:
+    if "options" in found:
+        rows = [
+            [
+                each["name"],
+                each["values"],
+                None if each["default"] is None else json.dumps(each["default"]),
+                each["description"],
+            ]
+            for each in found["options"]
+        ]
+        options = Sheet("options", "Options", ["option", "values", "default", "meaning"], rows)
+        title = f"{found['name']} ({found['kind']} from {found['origin']}): {found['summary']}"
+        return Page(title, [options if rows else "It has no options."])
+    header = ["name", "kind", "origin", "version", "state", "summary"]
+    sheet = Sheet("plugins", "Plugins", header, [[each[key] for key in header] for each in found["plugins"]])
+    return Page("", [sheet, *(each["fault"] for each in found["plugins"] if each["fault"])])
+
+
+def scenarios() -> dict[str, Any]:
+    described = {name: read_toml(path).get("description", "") for name, path in built_ins().items()}
+    return {"scenarios": [{"name": name, "description": text} for name, text in described.items()]}
+
+
+def scenarios_page(found: dict[str, Any]) -> Page:
+    rows = [[each["name"], each["description"]] for each in found["scenarios"]]
+    return Page("", [Sheet("scenarios", "Built-in scenarios", ["name", "description"], rows)])

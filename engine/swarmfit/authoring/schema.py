@@ -1,0 +1,54 @@
+"""The JSON Schema of scenario files, with the options of the plugins at hand."""
+
+from typing import Any, Unpack
+
+from pydantic.json_schema import models_json_schema
+
+from swarmfit.contracts.source import Function
+from swarmfit.host import Host, HostOptions
+from swarmfit.scenario import Scenario
+from swarmfit.search.family import FamilyKey
+from swarmfit.search.space import Choice, Range
+
+DEFAULTS = {"model": "mlp", "optimizer": "pso", "data": "table"}
+SECTIONS = {"model": "model", "optimizer": "optimizer", "target": "deploy", "source": "data"}
+
+
+def scenario_schema(**host_options: Unpack[HostOptions]) -> dict[str, Any]:
+    entries = [entry for entry in Host.of(host_options).registry.entries if not entry.fault]
+    kinds: list[Any] = [Scenario, FamilyKey, Range, Choice, *(entry.load().Options for entry in entries)]
+    refs, schema = models_json_schema([(kind, "validation") for kind in dict.fromkeys(kinds)])
+    definitions = schema["$defs"]
+
+    def defined(kind: Any) -> dict[str, Any]:
+        return definitions[refs[kind, "validation"]["$ref"].rpartition("/")[2]]
+
+    def searchable(field: dict[str, Any]) -> dict[str, Any]:
+        searched = [refs[Range, "validation"], refs[Choice, "validation"], {"type": "array"}]
+        return {"description": field.get("description", ""), "anyOf": [field, *searched]}
+
+    rules: dict[str, list[dict[str, Any]]] = {}
+    for entry in entries:
+        section = "function" if issubclass(entry.load(), Function) else SECTIONS[entry.kind]
+        options = defined(entry.load().Options)["properties"]
+        if section == "model":
+            options = {key: searchable(field) for key, field in options.items()}
+        required = [] if DEFAULTS.get(section) == entry.plugin.name else ["use"]
+        chosen = {"type": "object", "properties": {"use": {"const": entry.plugin.name}}, "required": required}
+        if section == "model":
+            chosen["not"] = {"required": ["choice"]}
+        rules.setdefault(section, []).append({"if": chosen, "then": {"properties": options}})
+    top = defined(Scenario)
+    fields = top["properties"]
+    fields["model"]["properties"] = {key: searchable(field) for key, field in defined(FamilyKey)["properties"].items()}
+    for section, conditions in rules.items():
+        fields[section] |= (
+            {"items": {"allOf": [fields[section].get("items", {}), *conditions]}}
+            if section == "deploy"
+            else {"allOf": conditions}
+        )
+    return (
+        {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+        | top
+        | {"title": "swarmfit scenario", "$defs": definitions}
+    )
