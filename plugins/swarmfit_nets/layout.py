@@ -21,7 +21,8 @@ class Layout:
     """The last layer's activation is left out, for the loss to apply."""
 
     def __init__(self, stack: Stack, flips: tuple[Flip, ...]) -> None:
-        cells = sum(map(prod, stack.shapes))
+        shapes = (stack.input_shape, *stack.used[1:])
+        cells = sum(map(prod, shapes))
         # Where the weights overflow the cache anyway, more rows in a pass save trips to them.
         blocks = min(max(2, max(CACHE_FLOATS, stack.size) // (cells * LANES)), MOST_BLOCKS)
         self.blocks = np.arange(blocks - blocks % 2)
@@ -34,7 +35,7 @@ class Layout:
         self.values, self.delta, self.weights = self._buffer(prod(stack.input_shape)), -1, 0
 
         waiting = None  # the activation of the layer before, which a pool takes into its own sweep
-        for layer, shape, after in zip(stack.layers, stack.shapes, stack.shapes[1:], strict=False):
+        for layer, shape, after in zip(stack.layers, shapes, shapes[1:], strict=False):
             if isinstance(layer, Pool):
                 self._pool(layer, waiting or "linear", shape, after)
                 waiting = None
@@ -102,7 +103,6 @@ class Layout:
     def _pool(self, layer: Pool, activation: str, shape: Shape, after: Shape) -> None:
         grid, cells, places = _grid(shape), prod(shape), prod(after)
         height, width = after[1] * layer.height, after[2] * layer.width
-        drops = np.concatenate([grid[:, height:].ravel(), grid[:, :height, width:].ravel()])
         target, delta = self._buffer(places), self._buffer(places) if self.delta >= 0 else -1
         step = Step(
             *(SWEEPS.index(layer.kind), self.values, target, self.delta, delta, cells, places),
@@ -111,8 +111,6 @@ class Layout:
             taps=self._table(grid[0, : layer.height, : layer.width]),
             activation=KINDS.index(activation),
             choices=self._buffer(places),
-            dropped=len(drops),
-            drops=self._table(drops, cells),
         )
         self.steps.append(step)
         self.values, self.delta = target, delta

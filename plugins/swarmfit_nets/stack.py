@@ -88,9 +88,21 @@ class Stack:
         return sum(self.parts)
 
     @cached_property
+    def used(self) -> tuple[Shape, ...]:
+        """`shapes` without the last rows and columns of an image that never reach the output, as pooling drops them."""
+        used = [self.shapes[-1]]
+        for layer, shape in zip(self.layers[::-1], self.shapes[-2::-1], strict=True):
+            if isinstance(layer, Conv):
+                shape = (shape[0], used[0][1] + layer.height - 1, used[0][2] + layer.width - 1)
+            elif isinstance(layer, Pool):
+                shape = (shape[0], used[0][1] * layer.height, used[0][2] * layer.width)
+            used.insert(0, shape)
+        return tuple(used)
+
+    @cached_property
     def multiplies(self) -> int:
         """The multiply-adds of one row's forward pass."""
-        sums = [shape for layer, shape in zip(self.layers, self.shapes[1:], strict=True) if not isinstance(layer, Pool)]
+        sums = [shape for layer, shape in zip(self.layers, self.used[1:], strict=True) if not isinstance(layer, Pool)]
         return sum(prod(out) * prod(shape[1:]) for out, (_, shape) in zip(sums, self.weighted, strict=True))
 
     @property
@@ -168,7 +180,7 @@ def activation_ops(activation: Activation) -> list[ops.Op]:
 
 
 def uniform(seeds: Array, count: int) -> Array:
-    """Seeds x count numbers in [-1, 1), by SplitMix64. A NumPy generator for each seed would cost more than training."""
+    """Seeds x count numbers in [-1, 1), by SplitMix64. A NumPy generator for each seed would be too slow."""
     steps = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits = _mix(_mix(np.asarray(seeds, np.uint64))[:, None] + steps)
     return (bits >> np.uint64(11)) * 2.0**-52 - 1

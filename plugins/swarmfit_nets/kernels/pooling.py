@@ -71,8 +71,6 @@ def pool_backward(net: Program, step: Step, blocks: Value) -> None:
                         delta = where(target.vector(at) > 0, delta, 0)
                     for tap in loop(size):
                         source_delta[corner + window[tap]] = where(choice.equals(_label(tap)), delta, 0)
-    for drop in loop(blocks * step.dropped):
-        source_delta[net.tables[step.drops + drop]] = splat(0)
 
 
 def _largest(kind: str, cells: Memory, window: Window) -> tuple[Value, Value]:

@@ -51,10 +51,6 @@ class Step(NamedTuple):
     """A place in `KINDS`."""
     choices: Any = 0
     """A buffer for the tap that each window chose."""
-    dropped: Any = 0
-    """The cells of a block that no window covers."""
-    drops: Any = 0
-    """A table of them."""
 
 
 class Program(NamedTuple):
