@@ -15,6 +15,8 @@ from swarmfit_nets.stack import Conv, Dense, Layer, Pool, Shape, Stack, output_s
 from swarmfit_nets.training import Flip, Settings
 
 MAX_LAYERS = 64
+SMALLEST_MAP = 4
+"""The side of the last map that the published layers make of the 20 x 20 images they were designed for."""
 BATCH = 32
 STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 2000, 15, 200
 """By default a net gets about this many steps, so a small set of images is seen more often."""
@@ -72,13 +74,13 @@ class SignedChannels(Options):
 
 class CnnOptions(NetOptions):
     layers: Annotated[tuple[LayerOptions, ...], Field(max_length=MAX_LAYERS)] | None = None
-    """The layers before the output layer. By default the published ones, less any that the images are too small for:
+    """The layers before the output layer. By default the published ones, less any that would shrink a map below 4 x 4:
     [{ conv = 6, size = 3 }, { pool = 2 }, { conv = 16, size = 2 }, { pool = 2 }, { dense = 30 }]."""
     activation: ActivationName = "relu"
     """The activation of the hidden layers."""
     trainer: Literal["lm", "bayes", "sgd", "adam"] | None = None
     """adam (the default), or sgd: gradient descent with momentum. lm and bayes are for the mlp only."""
-    pooling: Pooling = "max"
+    pooling: Pooling = "mean"
     """Stochastic pooling draws a cell in proportion to its activation in training, and predicts with the mean draw."""
     pretrain_epochs: int = Field(0, ge=0, le=MAX_EPOCHS)
     """Before training, each hidden layer in turn learns for this many epochs to reconstruct its own input."""
@@ -107,14 +109,16 @@ class Cnn(Net):
             if len(shape) == 1 and not keys.dense:
                 raise InputError(f"[model] layers: layer {number} needs an image, so move it before the dense layers.")
             layer = _layer(keys, options, shape)
-            if isinstance(layer, Dense) or (layer.height <= shape[1] and layer.width <= shape[2]):
-                layers.append(layer)
-                shape = output_shape(layer, shape)
-            elif options.layers is not None:
+            after = output_shape(layer, shape)
+            if options.layers is None and min(after[1:], default=SMALLEST_MAP) < SMALLEST_MAP:
+                continue
+            if not isinstance(layer, Dense) and min(after) < 1:
                 raise InputError(
                     f"[model] layers: the {layer.height} x {layer.width} window of layer {number} does not fit the "
                     f"{shape[1]} x {shape[2]} cells that reach it. Use a smaller window, or fewer layers before it."
                 )
+            layers.append(layer)
+            shape = after
         return tuple(layers)
 
     def defaults(self, options: CnnOptions, stack: Stack) -> dict[str, Any]:

@@ -4,17 +4,24 @@ from functools import lru_cache
 from math import prod
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from swarmfit import Array, require_memory
+from swarmfit import Array, InputError, require_memory
 from swarmfit_nets.kernels.activations import KINDS
-from swarmfit_nets.kernels.steps import SUMS, SWEEPS, Program, Step
+from swarmfit_nets.kernels.products import ADD, BIASED, GATED, RECTIFIED, SET
+from swarmfit_nets.kernels.steps import PLANES, SUMS, SWEEPS, Program, Step, Tiling, whole_vectors
 from swarmfit_nets.kernels.values import LANES
 from swarmfit_nets.stack import Conv, Dense, Pool, Shape, Stack
 from swarmfit_nets.training import Flip
 
 CACHE_FLOATS = 2**16
 """The values of a pass should stay in the second-level cache."""
+CACHE_LINE = 16
 MOST_BLOCKS = 16
+MOST_CELLS = 2**23
+"""The values of all layers for one row. It keeps every offset within 32 bits."""
+WINOGRAD_FROM = 7
+"""Winograd's method pays where channels x filters is at least this many times channels + filters."""
 
 
 class Layout:
@@ -22,69 +29,76 @@ class Layout:
 
     def __init__(self, stack: Stack, flips: tuple[Flip, ...]) -> None:
         shapes = (stack.input_shape, *stack.used[1:])
-        cells = sum(map(prod, shapes))
+        if (cells := sum(map(prod, shapes))) > MOST_CELLS:
+            raise InputError(
+                f"[model] The net's layers would hold {cells:,} values for one row, and the limit is {MOST_CELLS:,}. "
+                "Use smaller images or fewer filters."
+            )
         # Where the weights overflow the cache anyway, more rows in a pass save trips to them.
         blocks = min(max(2, max(CACHE_FLOATS, stack.size) // (cells * LANES)), MOST_BLOCKS)
         self.blocks = np.arange(blocks - blocks % 2)
         self.chunk = len(self.blocks) * LANES
-        require_memory(16.0 * self.chunk * cells, "A pass through this net", "Use smaller images or fewer filters.")
         self.floats = 0
-        self.tables: list[Array] = []
-        self._table(np.arange(max([prod(shape[1:]) for _, shape in stack.weighted], default=0)))
+        self.tables = [np.arange(max([prod(shape[1:]) for _, shape in stack.weighted], default=1))]
         self.steps: list[Step] = []
         self.values, self.delta, self.weights = self._buffer(prod(stack.input_shape)), -1, 0
 
-        waiting = None  # the activation of the layer before, which a pool takes into its own sweep
+        waiting = None  # the activation of the layer before, which the next step takes on if it can
         for layer, shape, after in zip(stack.layers, shapes, shapes[1:], strict=False):
             if isinstance(layer, Pool):
                 self._pool(layer, waiting or "linear", shape, after)
-                waiting = None
-                continue
-            if waiting:
-                self._activate(waiting, prod(shape))
-            self._sums(layer, shape, after)
-            waiting = layer.activation
+            else:
+                self._sums(layer, waiting, shape, after)
+            waiting = None if isinstance(layer, Pool) else layer.activation
 
-        outputs = prod(stack.shapes[-1])
-        moves, signs = _flip_tables(stack.input_shape, flips)
+        inputs, outputs = prod(shapes[0]), prod(shapes[-1])
+        steps, answers = self._table(self.steps), self._buffer(outputs)
+        tables, (moves, signs) = np.concatenate(self.tables, dtype=np.int32), _flip_tables(shapes[0], flips)
         self._program = Program(
-            np.array(self.steps, np.int64),
-            len(self.steps),
-            np.concatenate(self.tables).astype(np.int32),
-            prod(stack.input_shape),
-            outputs,
-            self.values,
-            self._buffer(outputs),
-            len(moves),
-            moves,
-            signs,
+            tables, steps, len(self.steps), inputs, outputs, self.values, answers, len(moves), moves, signs
         )
+        require_memory(4.0 * self.floats, "A pass through this net", "Use smaller images or fewer filters.")
 
     def program(self) -> Program:
         """With a work array of its own, for one thread."""
         return self._program._replace(work=aligned(self.floats))
 
-    def _sums(self, layer: Dense | Conv, shape: Shape, after: Shape) -> None:
+    def _sums(self, layer: Dense | Conv, before: str | None, shape: Shape, after: Shape) -> None:
         cells, places = prod(shape), prod(after[1:])
         if isinstance(layer, Dense):
-            taps, corners = np.arange(cells) * LANES, np.zeros(1, int)
+            taps, corners = np.arange(cells) * LANES, np.zeros((1, 1), int)
         else:
             grid = _grid(shape)
             taps, corners = grid[:, : layer.height, : layer.width], grid[0, : after[1], : after[2]]
+        backward_mode = ADD if taps.size * places > cells else SET
+        if before == "relu" and backward_mode == SET and not self.steps[-1].tiling:
+            self.steps[-1], backward_mode = self.steps[-1]._replace(forward_mode=RECTIFIED), GATED
+        elif before:
+            self._activate(before, cells)
+
+        spots, tiling = _grid(corners.shape), 0
+        if _suits_winograd(taps.shape, after):
+            taps, corners, spots = taps[:, 0, 0], corners[::2, ::2], spots[::2, ::2]
+            tiling, size = self._table(self._tiling(shape, after)), 9 * shape[0]
+        else:
+            size = taps.size
         target = self._buffer(prod(after))
         step = Step(
-            *(SUMS, self.values, target, self.delta, target, cells, places),
+            *(SUMS, self.values, target, self.delta, target, cells, corners.size),
             corners=self._table(corners, cells),
-            size=taps.size,
+            size=size,
             taps=self._table(taps),
             units=layer.units,
             weight=self.weights,
-            filters=self._table(np.arange(layer.units) * taps.size),
+            filters=self._table(np.arange(layer.units) * size),
             planes=self._table(np.arange(layer.units) * places * LANES),
-            spots=self._table(np.arange(places) * LANES, prod(after)),
+            spots=self._table(spots, prod(after)),
+            forward_mode=BIASED,
+            backward_mode=backward_mode,
+            tiling=tiling,
         )
         if isinstance(layer, Dense) and cells >= 2 * LANES and layer.units >= 2 * LANES:
-            padded = cells + -cells % LANES
+            padded = whole_vectors(cells) * LANES
             step = step._replace(
                 by_rows=self._buffer(padded),
                 turned_rows=self._table(np.arange(self.chunk) * padded),
@@ -92,7 +106,23 @@ class Layout:
             )
         self.steps.append(step)
         self.values = self.delta = target
-        self.weights += layer.units * (taps.size + 1)
+        self.weights += layer.units * (size + 1)
+
+    def _tiling(self, shape: Shape, after: Shape) -> Tiling:
+        channels, units, tiles = shape[0], after[0], len(self.blocks) * prod(after[1:]) // 4
+        # An odd number of cache lines apart, the planes do not compete for the same sets of the cache.
+        planes = [
+            (size // CACHE_LINE + 1 | 1) * CACHE_LINE
+            for size in (channels * tiles * LANES, units * tiles * LANES, units * channels)
+        ]
+        return Tiling(
+            *(channels, shape[2] * LANES, after[2] * LANES, *planes),
+            *(self._space(PLANES * plane) for plane in (*planes, planes[-1])),
+            rows=self._table(np.arange(max(channels, units)) * tiles * LANES),
+            columns=self._table(np.arange(tiles) * LANES),
+            filters=self._table(np.arange(units) * channels),
+            kernels=self._table(np.arange(channels) * 9),
+        )
 
     def _activate(self, activation: str, cells: int) -> None:
         delta = self._buffer(cells)
@@ -100,7 +130,7 @@ class Layout:
         self.steps.append(step._replace(activation=KINDS.index(activation)))
         self.delta = delta
 
-    def _pool(self, layer: Pool, activation: str, shape: Shape, after: Shape) -> None:
+    def _pool(self, layer: Pool, before: str, shape: Shape, after: Shape) -> None:
         grid, cells, places = _grid(shape), prod(shape), prod(after)
         height, width = after[1] * layer.height, after[2] * layer.width
         target, delta = self._buffer(places), self._buffer(places) if self.delta >= 0 else -1
@@ -109,21 +139,23 @@ class Layout:
             corners=self._table(grid[:, : height : layer.height, : width : layer.width], cells),
             size=layer.height * layer.width,
             taps=self._table(grid[0, : layer.height, : layer.width]),
-            activation=KINDS.index(activation),
+            activation=KINDS.index(before),
             choices=self._buffer(places),
         )
         self.steps.append(step)
         self.values, self.delta = target, delta
 
     def _buffer(self, cells: int) -> int:
-        start = self.floats
-        self.floats += cells * self.chunk
-        return start
+        return self._space(cells * self.chunk)
 
-    def _table(self, offsets: Array, cells: int = 0) -> int:
+    def _space(self, floats: int) -> int:
+        self.floats += floats
+        return self.floats - floats
+
+    def _table(self, offsets: ArrayLike, cells: int = 0) -> int:
         """Given the `cells` of a buffer, the offsets are repeated for each of its blocks."""
-        start = sum(map(len, self.tables))
-        self.tables.append((self.blocks[:, None] * cells * LANES + offsets.ravel() if cells else offsets).ravel())
+        start, flat = sum(map(len, self.tables)), np.ravel(offsets)
+        self.tables.append((self.blocks[:, None] * cells * LANES + flat).ravel() if cells else flat)
         return start
 
 
@@ -134,9 +166,15 @@ def lay_out(stack: Stack, flips: tuple[Flip, ...] = ()) -> Layout:
 
 def aligned(floats: int) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    spacious = np.zeros(floats + 16, np.float32)
-    start = -spacious.__array_interface__["data"][0] % 64 // 4
+    spacious = np.zeros(floats + CACHE_LINE, np.float32)
+    start = -spacious.__array_interface__["data"][0] // 4 % CACHE_LINE
     return spacious[start : start + floats]
+
+
+def _suits_winograd(window: Shape, after: Shape) -> bool:
+    if window[1:] != (3, 3) or after[1] % 2 or after[2] % 2 or prod(after[1:]) < 16:
+        return False
+    return window[0] * after[0] >= WINOGRAD_FROM * (window[0] + after[0])
 
 
 def _grid(shape: Shape) -> Array:

@@ -129,7 +129,8 @@ class Stack:
         for layer, shape in self.weighted:
             fan_in, fan_out = prod(shape[1:]), layer.units * prod(shape[2:])
             if layer.activation == "relu":
-                reach += [sqrt(6 / fan_in), 0.1 / sqrt(fan_in)]
+                # Max pooling after a convolution makes up for what its ReLU takes away.
+                reach += [sqrt((3 if isinstance(layer, Conv) else 6) / fan_in), 0.1 / sqrt(fan_in)]
             else:
                 # A hidden sigmoid has a quarter of the slope that Glorot's scale assumes.
                 gain = 4 if layer.activation == "sigmoid" and len(reach) < len(self.parts) - 2 else 1

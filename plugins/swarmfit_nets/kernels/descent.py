@@ -14,7 +14,7 @@ from swarmfit_nets.kernels.passes import Data, Pass, draw
 from swarmfit_nets.kernels.shallow import Shallow, shallow_pass
 from swarmfit_nets.kernels.staging import cases, flushing_denormals, loop, repeat, staged, when
 from swarmfit_nets.kernels.steps import Program
-from swarmfit_nets.kernels.values import LANES, Memory, Value, Variable, at_most, splat, sqrt, where
+from swarmfit_nets.kernels.values import LANES, Memory, Value, Variable, at_most, integer, splat, sqrt, where
 
 TRAINERS = ("sgd", "adam")
 SCHEDULES = ("constant", "linear", "cosine")
@@ -103,10 +103,8 @@ class Descent:
             training.order[row], training.order[other] = training.order[other], training.order[row]
 
     def job(self, data: Data, first: Value, end: Value, loss: Memory, learning: int, share: Value) -> Pass:
-        count = at_most(end - first, self.recipe.chunk)
-        return Pass(
-            self.weights, data, first, count, loss, self.recipe.loss, learning, share, self.gradient, self.random
-        )
+        rows, kind = at_most(end - first, self.recipe.chunk), self.recipe.loss
+        return Pass(self.weights, data, first, rows, loss, kind, integer(learning), share, self.gradient, self.random)
 
     def step(self, elapsed: Value) -> None:
         """sgd: m = momentum m + g, w -= rate m. adam: w -= rate m / sqrt(v), with running means m of g and v of g^2."""
@@ -177,7 +175,7 @@ def _trainer(run: Callable[[Any, Pass], None], nets: int) -> Callable[..., None]
                 end = at_most(start + recipe.batch, training.rows)
                 job = descent.job(training, row.get(), end, lanes.loss, 1, 1 / ((end - start) * recipe.terms).real())
                 run(net, job)
-                row += job.count
+                row += job.rows
                 passes += -1
 
                 ended, number = row.equals(training.rows), epoch + 1

@@ -17,16 +17,16 @@ class Data(NamedTuple):
 
 
 class Pass(NamedTuple):
-    """Add the summed loss of the rows order[first : first + count] to `loss`, a vector with a lane for each net."""
+    """Add the summed loss of the rows order[first : first + rows] to `loss`, a vector with a lane for each net."""
 
     weights: Memory
     data: Data
-    first: Value | int
-    count: Value
+    first: Value
+    rows: Value
     loss: Memory
     loss_kind: Value
     """A place in `LOSSES`."""
-    learning: Value | int
+    learning: Value
     """If 1, draw flips and pooling at random, and add `share` times the summed loss's gradient to `gradient`."""
     share: Value
     gradient: Memory

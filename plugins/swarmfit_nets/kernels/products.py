@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from swarmfit_nets.kernels.staging import Count, cases, loop, repeat, routine, when
-from swarmfit_nets.kernels.values import LANES, Memory, Value, Variable, at_most, shuffle, splat, where
+from swarmfit_nets.kernels.values import LANES, Memory, Value, Variable, at_least, at_most, shuffle, splat, where
 
-SET, BIASED, ADD = range(3)
+MODES = SET, ADD, GATED, BIASED, RECTIFIED = range(5)
 WIDTHS = {1: 4, 2: 4, 3: 3, 4: 3, 5: 2, 6: 2}
 """For each height of tile, the widest whose sums and operands fit the 16 registers of AVX2."""
 
@@ -17,6 +17,9 @@ class Matrix(NamedTuple):
     data: Memory
     rows: Memory
     columns: Memory
+
+    def at(self, i: Value, j: Value) -> Memory:
+        return self.data + self.rows[i] + self.columns[j]
 
     @property
     def transposed(self) -> "Matrix":
@@ -31,7 +34,7 @@ def tiles(total: Value, most: int) -> Iterator[tuple[Value, int]]:
         length = where(left > most, at_most((left + 1) >> 1, most), left)
         for known in cases(length - 1, range(1, most + 1)):
             yield start.get(), known
-        start += length
+        start.set(start + length)
 
 
 @routine
@@ -40,7 +43,8 @@ def multiply(
 ) -> None:
     """c[i, j] = sum over k of a[i, k] b[k, j], where `a` holds scalars, and `b` and `c` vectors.
 
-    The mode BIASED adds bias[i], and ADD adds what c[i, j] held, also where elements of `c` coincide.
+    The mode ADD adds what c[i, j] held, also where elements of `c` coincide, and BIASED adds bias[i]. RECTIFIED is
+    BIASED and then a ReLU, and GATED is that ReLU's backward pass: it gives 0 where c[i, j] held no more than 0.
     """
     assert isinstance(mode, Value)
     for i, height in tiles(rows, max(WIDTHS)):
@@ -48,7 +52,7 @@ def multiply(
         for j, width in tiles(columns, WIDTHS[height]):
             vectors = [b.data + b.columns[j + s] for s in range(width)]
             sums = [[Variable(splat(0)) for _ in vectors] for _ in scalars]
-            with when(mode.equals(BIASED)):
+            with when(mode >= BIASED):
                 for r, row in enumerate(sums):
                     for total in row:
                         total.set(bias[i + r])
@@ -60,11 +64,11 @@ def multiply(
                     for total, operand in zip(row, operands, strict=True):
                         total += factor * operand
             places = [c.data + c.columns[j + s] for s in range(width)]
-            for adding in cases(mode.equals(ADD), (False, True)):
+            for known in cases(mode, MODES):
                 for r, row in enumerate(sums):
                     offset = c.rows[i + r]
                     for total, place in zip(row, places, strict=True):
-                        place[offset] = total + place.vector(offset) if adding else total
+                        place[offset] = _finished(known, total, place.vector(offset))
 
 
 @routine
@@ -121,6 +125,12 @@ def transpose(vectors: Sequence[Value]) -> list[Value]:
                 a, b = rows[row], rows[row + bit]
                 rows[row], rows[row + bit] = shuffle(a, b, low), shuffle(a, b, [lane + bit for lane in low])
     return rows
+
+
+def _finished(mode: int, total: Value, held: Value) -> Value:
+    if mode == GATED:
+        return where(held > 0, total, 0)
+    return total + held if mode == ADD else at_least(total, 0) if mode == RECTIFIED else total
 
 
 def _add_lane_sums(c: Memory, vectors: Sequence[Value]) -> None:

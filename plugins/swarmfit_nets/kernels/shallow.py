@@ -32,7 +32,7 @@ def shallow_pass(net: Shallow, job: Pass) -> None:
             _forward(kind, net._replace(inputs=inputs), job, x)
     total, bias_gradient = Variable(splat(0)), Variable(splat(0))
     for kind, loss in cases(job.loss_kind, SEPARATE):
-        for row in loop(job.count):
+        for row in loop(job.rows):
             cost, derivative = output_loss(kind, loss, net.work.vector(row * LANES), splat(y[row]))
             net.work[row * LANES] = delta = derivative * job.share
             total += cost
@@ -47,8 +47,8 @@ def shallow_pass(net: Shallow, job: Pass) -> None:
 
 def _forward(kind: str, net: Shallow, job: Pass, x: Memory) -> None:
     w, b, v, c = _parts(net, job.weights)
-    for first, rows in tiles(job.count, TILE):
-        hidden = net.work + (job.count + first * net.hidden) * LANES
+    for first, rows in tiles(job.rows, TILE):
+        hidden = net.work + (job.rows + first * net.hidden) * LANES
         outputs = [Variable(c.vector()) for _ in range(rows)]
         for unit in loop(net.hidden * LANES, step=LANES):
             sums = [Variable(b.vector(unit)) for _ in range(rows)]
@@ -67,8 +67,8 @@ def _forward(kind: str, net: Shallow, job: Pass, x: Memory) -> None:
 def _backward(kind: str, net: Shallow, job: Pass, x: Memory) -> None:
     v = _parts(net, job.weights)[2]
     dw, db, dv, _ = _parts(net, job.gradient)
-    for first, rows in tiles(job.count, TILE):
-        hidden = net.work + (job.count + first * net.hidden) * LANES
+    for first, rows in tiles(job.rows, TILE):
+        hidden = net.work + (job.rows + first * net.hidden) * LANES
         deltas = [net.work.vector((first + row) * LANES) for row in range(rows)]
         for unit in loop(net.hidden * LANES, step=LANES):
             h = [hidden.vector(unit * rows + row * LANES) for row in range(rows)]

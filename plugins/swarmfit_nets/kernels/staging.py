@@ -31,7 +31,7 @@ def loop(stop: Count, start: Count = 0, step: Count = 1) -> Iterator[Any]:
     index = Variable(start)
     for _ in repeat(lambda: index < stop):
         yield index.get()
-        index += step
+        index.set(index + step)
 
 
 def repeat(condition: Callable[[], Value]) -> Iterator[None]:
@@ -136,10 +136,10 @@ def staged(function: Callable[..., Value | None], returns: int | None = None) ->
                     return Memory(
                         context.make_array(kind)(context, code, value).data, context.get_data_type(kind.dtype)
                     )
-                if isinstance(kind, types.BaseTuple):
-                    items = [receive(item, code.extract_value(value, place)) for place, item in enumerate(kind)]
-                    return kind.instance_class(*items) if isinstance(kind, types.BaseNamedTuple) else items
-                return Value(value)
+                if not hasattr(kind, "types"):
+                    return Value(value)
+                items = [receive(item, code.extract_value(value, place)) for place, item in enumerate(kind.types)]
+                return kind.instance_class(*items) if hasattr(kind, "instance_class") else items
 
             with _emitting(code):
                 result = function(*receive(signature.args[0], values[0]))

@@ -4,10 +4,13 @@ Eight rows, one in each lane, make a block. A buffer holds blocks x cells x lane
 offsets count floats, and each table covers every block of a pass.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+from swarmfit_nets.kernels.values import LANES, Memory, Value
 
 SWEEPS = ("activate", "max", "mean", "stochastic")
 SUMS = -1
+PLANES = 16
 
 
 class Step(NamedTuple):
@@ -40,6 +43,12 @@ class Step(NamedTuple):
     """A table: where each unit's sums start in the target."""
     spots: Any = 0
     """A table: where each window's sum lies from there."""
+    forward_mode: Any = 0
+    """What `multiply` does with the target."""
+    backward_mode: Any = 0
+    """What it does with the source's delta."""
+    tiling: Any = 0
+    """A table that holds a `Tiling`, or 0. With one, the windows are the patches of tiles, and a tap starts a channel."""
     by_rows: Any = 0
     """A buffer for the source with a row's cells side by side, or 0 if turning it costs more than it saves."""
     turned_rows: Any = 0
@@ -53,12 +62,39 @@ class Step(NamedTuple):
     """A buffer for the tap that each window chose."""
 
 
+class Tiling(NamedTuple):
+    """What a convolution by Winograd's method needs beside its step. Each of its four buffers holds `PLANES` planes."""
+
+    channels: Any
+    source_row: Any
+    """The distance between the rows of an image."""
+    target_row: Any
+    input_plane: Any
+    """The distance between planes."""
+    sum_plane: Any
+    weight_plane: Any
+    inputs: Any
+    """Planes of channels x tiles."""
+    sums: Any
+    """Planes of units x tiles."""
+    weights: Any
+    """Planes of units x channels."""
+    gradient: Any
+    rows: Any
+    """A table: where each row starts in a plane of tiles."""
+    columns: Any
+    filters: Any
+    """A table: where each row starts in a plane of weights."""
+    kernels: Any
+    """A table: where each channel starts within a unit's own weights."""
+
+
 class Program(NamedTuple):
-    steps: Any
-    """Steps x the fields of `Step`."""
-    length: Any
     tables: Any
     """All the tables, after one that counts up from 0."""
+    steps: Any
+    """A table of steps x the fields of `Step`."""
+    length: Any
     inputs: Any
     outputs: Any
     result: Any
@@ -72,3 +108,15 @@ class Program(NamedTuple):
     signs: Any
     """Flips x inputs x 2: its gain and its offset."""
     work: Any = None
+
+
+Record = TypeVar("Record", Step, Tiling)
+Size = TypeVar("Size", int, Value)
+
+
+def read(kind: type[Record], table: Memory) -> Record:
+    return kind._make(table[field] for field in range(len(kind._fields)))
+
+
+def whole_vectors(floats: Size) -> Size:
+    return (floats + (LANES - 1)) // LANES

@@ -159,6 +159,10 @@ def raw(item: "Number | Memory", kind: Any) -> Any:
     return builder().shuffle_vector(first, first, ir.VectorType(WORD, kind.count)(None))
 
 
+def integer(number: int) -> Value:
+    return Value(INDEX(number))
+
+
 def splat(item: Number) -> Value:
     """`item` in every lane, as float32 if it is a Python number."""
     return Value(raw(item, ir.VectorType(SINGLE, LANES)))
@@ -213,6 +217,6 @@ def _element(kind: Any) -> Any:
 
 
 def _alike(*items: Number) -> list[Any]:
-    kinds = [item.raw.type for item in items if isinstance(item, Value)]
+    kinds = [item.raw.type for item in items if isinstance(item, Value)] or [INDEX]
     widest = max(kinds, key=lambda kind: isinstance(kind, ir.VectorType))
     return [raw(item, widest) for item in items]

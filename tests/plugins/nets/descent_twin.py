@@ -29,10 +29,7 @@ def gradient(stack, weights, x, y, kind):
         values.append(op(values[-1]))
     p = values[-1]
     softmax = isinstance(chain[-1], ops.Softmax)
-    if kind == "squared":
-        delta = 2 * (p - y)
-    else:
-        delta = -y / p if softmax else (p - y) / (p * (1 - p))
+    delta = 2 * (p - y) if kind == "squared" else -y / p if softmax else (p - y) / (p * (1 - p))
     delta = delta / (len(y) if softmax else y.size)
     parts = []
     for op, before, after in reversed(list(zip(chain, values, values[1:], strict=False))):

@@ -5,6 +5,7 @@ import pytest
 
 from swarmfit import Graph
 from swarmfit_nets import descent
+from swarmfit_nets.layout import lay_out
 from swarmfit_nets.predicting import predict
 from swarmfit_nets.stack import Conv, Dense, Pool, Stack
 from swarmfit_nets.training import Examples, Flip, Settings, Task
@@ -40,7 +41,14 @@ CASES = [
     ),
     (images((1, 9, 9), Pool("mean", 2, 2), Conv(7, 1, 1, "tanh"), Pool("max", 2, 1), Pool("mean", 1, 3)), "squared", 8),
     (images((3, 5, 5), Conv(4, 2, 2, "tanh"), Conv(2, 2, 2, "relu"), Pool("mean", 3, 3), outputs=2), "squared", 41),
+    (images((1, 5, 4), Conv(3, 2, 2, "relu"), Conv(5, 1, 1, "relu"), Dense(4, "relu")), "squared", 20),
     (images((1, 4, 5), Conv(2, 2, 2, "tanh"), Conv(3, 3, 4, "tanh"), Dense(4, "tanh")), "squared", 3),
+]
+
+
+WINOGRAD = [
+    images((15, 6, 8), Conv(17, 3, 3, "relu")),
+    images((1, 11, 12), Conv(14, 2, 2, "tanh"), Conv(15, 3, 3, "relu"), Conv(16, 3, 3, "tanh"), Pool("max", 2, 2)),
 ]
 
 
@@ -69,6 +77,15 @@ def test_forward_and_gradient_agree_with_numpy_and_finite_differences(stack, los
     assert outcome.history[0, 0] == pytest.approx(twin.loss(stack, start[0], *data, loss), rel=1e-5)
     graph = Graph(stack.input_shape, tuple(stack.lower(start[0])))
     assert predict(stack, start, data.x)[0] == pytest.approx(graph.predict(data.x), abs=1e-5)
+
+
+@pytest.mark.parametrize("stack", WINOGRAD)
+def test_winograd_agrees_with_plain_convolution(stack):
+    assert any(step.tiling for step in lay_out(stack).steps)
+    data, start = examples(stack, 21), stack.start(np.arange(1))
+    outcome = train(stack, ONE_STEP, data)
+    assert (start - outcome.weights)[0] == pytest.approx(twin.gradient(stack, start[0], *data, "squared"), abs=2e-6)
+    assert outcome.history[0, 0] == pytest.approx(twin.loss(stack, start[0], *data, "squared"), rel=1e-5)
 
 
 @pytest.mark.parametrize("stack", [TINY, WIDE])
