@@ -1,0 +1,203 @@
+"""The trainers `lm` and `bayes`: Levenberg-Marquardt on a stack of dense layers."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import lru_cache
+from itertools import combinations, pairwise
+from math import inf, sqrt
+from typing import NamedTuple
+from weakref import finalize
+
+import numpy as np
+
+from swarmfit import Array, require_memory, thread_map
+from swarmfit_nets.kernels import lm as kernels
+from swarmfit_nets.kernels.lm_algebra import QUAD
+from swarmfit_nets.kernels.lm_curvature import DELTA_PAIRS, SIGNAL_PAIRS
+from swarmfit_nets.kernels.lm_passes import ACTIVATIONS, Layer
+from swarmfit_nets.kernels.lm_system import Sizes, Space
+from swarmfit_nets.kernels.values import LANES
+from swarmfit_nets.stack import Stack
+from swarmfit_nets.training import Examples, Outcome, Settings, Task
+
+BLOCK_ROWS = 248
+"""Short of a power of two, whose rows would compete for the same cache lines."""
+SINGLE_FROM_ROWS = 64
+LONG_WORK = 5e9
+"""Multiply-adds, about half a second's worth."""
+TUNING = [0.01, 3, 1e9, 2, 0.1, 0.3, 4, 0.01]
+
+
+class Layout(NamedTuple):
+    """How the kernel holds nets of one shape on rows of one count."""
+
+    shape: tuple[Array, Array, Array, Array]
+    offsets: Array
+    doubles: int
+    singles: int
+    sizes: Sizes
+    width: int
+
+
+def train(task: Task) -> Outcome:
+    stack, count, rows = task.stack, len(task.weights), len(task.training.x)
+    layout = _layout(stack, rows)
+    threads = min(task.jobs, count)
+    require_memory(
+        threads * (8 * layout.doubles + 4 * layout.singles),
+        f"Levenberg-Marquardt with {layout.sizes.equations:,} equations",
+        'Use trainer = "adam", fewer hidden units or fewer jobs.',
+    )
+    training = _blocks(task.training, layout.width)
+    validation = training[:0]
+    if task.validation is not None:
+        validation = _blocks(task.validation, min(layout.width, _width(len(task.validation.x), QUAD)))
+    sets = training, validation, np.array([*training.shape[::2], *validation.shape[::2]])
+    distinct = {id(settings): settings for settings in task.settings}
+    known = {key: _recipe(settings, stack, rows, len(training)) for key, settings in distinct.items()}
+    recipes = np.array([known[id(settings)] for settings in task.settings], float)
+    longest = max(settings.epochs for settings in distinct.values())
+    weights, epochs = np.array(task.weights, float, order="C"), np.zeros(count, np.int64)
+    history = np.empty((count, longest if task.history else 0))
+    batch = recipes, weights, epochs, history, history.shape[1]
+    stop = np.zeros(1, np.int64)
+
+    def run(span: tuple[int, int]) -> None:
+        workspace = _aligned(layout.doubles, np.float64), layout.offsets, _aligned(layout.singles, np.float32)
+        kernels.train(layout.shape, sets, workspace, batch, *span, stop)
+
+    spans = list(pairwise(_cuts(count, threads)))
+    if count * longest * layout.sizes.equations**2 * (rows + layout.sizes.equations) < LONG_WORK:
+        thread_map(run, spans, task.jobs)
+    else:
+        if not kernels.train.signatures:  # type: ignore[attr-defined]
+            run((0, 0))  # compile on this thread, where Ctrl-C reaches it
+        _interruptibly(lambda: thread_map(run, spans, task.jobs), stop)
+    if not task.history:
+        return Outcome(weights, epochs, None)
+    for losses, ran, settings in zip(history, epochs, task.settings, strict=True):
+        losses[:ran] /= _summed(settings, stack, rows)
+    return Outcome(weights, epochs, history)
+
+
+def _cuts(count: int, threads: int) -> list[int]:
+    """Shares that shrink, so that threads finish together although nets take different numbers of epochs."""
+    cuts = [0]
+    while cuts[-1] < count:
+        cuts.append(count if threads == 1 else cuts[-1] + max(1, (count - cuts[-1]) // (threads + 1)))
+    return cuts
+
+
+def _interruptibly(work: Callable[[], object], stop: Array) -> None:
+    """Python sees Ctrl-C only between calls. So this thread waits, and on an interruption tells the kernels to stop."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            future = pool.submit(work)
+            while not wait([future], 0.1).done:
+                pass
+            future.result()
+        finally:
+            stop[0] = 1
+
+
+def _summed(settings: Settings, stack: Stack, rows: int) -> int:
+    """The kernel's loss over the mean loss."""
+    return 2 * rows if settings.loss == "cross_entropy" else rows * stack.outputs
+
+
+def _recipe(settings: Settings, stack: Stack, rows: int, blocks: int) -> kernels.Recipe:
+    summed = _summed(settings, stack, rows)
+    return kernels.Recipe(
+        settings.trainer == "bayes",
+        settings.loss == "cross_entropy",
+        settings.epochs,
+        settings.goal * summed,
+        settings.patience,
+        settings.weight_decay * summed,
+        rows * stack.outputs,
+        1e-7 * sqrt(stack.size / blocks) if rows >= SINGLE_FROM_ROWS else inf,
+        *TUNING,
+    )
+
+
+@lru_cache(256)
+def _layout(stack: Stack, rows: int) -> Layout:
+    layers, order, groups = [], [], []
+    weight = signal = delta = group = 0
+    for (layer, (units, inputs)), (own, bias) in zip(stack.weighted, stack.split(np.arange(stack.size)), strict=True):
+        layers.append(Layer(inputs + 1, units, ACTIVATIONS.index(layer.activation), weight, signal, delta))
+        order.append(np.column_stack([own, bias]).ravel())
+        sources = np.arange(inputs + 1) if not weight else np.arange(inputs + 1) // inputs
+        groups.append(np.tile(group + sources, units))
+        group += sources[-1] + 1
+        weight, signal, delta = weight + units * (inputs + 1), signal + inputs + 1, delta + units
+    signal += stack.outputs + 1
+    padded, outputs = _round_up(stack.size, QUAD), stack.outputs
+    by_rows = _round_up(rows, QUAD) * outputs < stack.size
+    width = _round_up(rows, QUAD) if by_rows else _width(rows, LANES if rows >= SINGLE_FROM_ROWS else QUAD)
+    equations = width * outputs if by_rows else padded
+    moments = sum(a.units * b.units * a.fan * b.fan for a, b in combinations(layers, 2))
+    moments += sum(a.units * (a.units + 1) * a.fan * (a.fan + 1) // 4 for a in layers)
+    moments = 0 if by_rows else _round_up(moments, QUAD)
+    stride = _round_up(2 * equations + QUAD, 8) | 8  # an odd number of cache lines
+    sizes = Sizes(stack.size, padded, by_rows, equations, stride, moments, signal, delta, group)
+    pairs = 0 if by_rows else DELTA_PAIRS + SIGNAL_PAIRS
+    lengths = Space(
+        weights=padded,
+        trial=padded,
+        best=padded,
+        decays=padded,
+        gradient=padded,
+        residuals=width * outputs,
+        solution=equations,
+        scales=equations,
+        evidence=2 * group,
+        loss=1,
+        signals=(signal + QUAD) * width,
+        other_signals=(signal + QUAD) * width,
+        deltas=delta * outputs * width,
+        scratch=max(pairs, delta) * width,
+        input_gram=width * width * by_rows,
+        moments=moments,
+        gram=equations * equations,
+        factor=equations * stride,
+    )
+    offsets = np.cumsum([0, *(_round_up(length + QUAD, 8) for length in lengths)])
+    membership = np.zeros(padded, np.int64)
+    if not by_rows:
+        membership[: stack.size] = np.concatenate(groups)
+    shape = np.array(layers), np.array([len(layers), outputs, *sizes]), np.concatenate(order), membership
+    singles = (signal + delta * outputs + pairs) * width if rows >= SINGLE_FROM_ROWS and not by_rows else 0
+    return Layout(shape, offsets, int(offsets[-1]), singles, sizes, width)
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def _width(rows: int, multiple: int) -> int:
+    """The width of the fewest equal blocks that hold the rows."""
+    return _round_up(-(-rows // -(-rows // BLOCK_ROWS)), multiple)
+
+
+def _aligned(count: int, kind: type) -> Array:
+    """Zeros that start on a cache line."""
+    spare = np.zeros(count + 16, kind)
+    return spare[-spare.__array_interface__["data"][0] % 64 // spare.itemsize :]
+
+
+_kept: dict[int, dict[int, Array]] = {}
+
+
+def _blocks(examples: Examples, width: int) -> Array:
+    """The data of `Blocks`, kept for as long as the examples are."""
+    x, y = examples
+    if (by_width := _kept.get(id(x))) is None:
+        by_width = _kept[id(x)] = {}
+        finalize(x, _kept.pop, id(x))
+    if width not in by_width:
+        columns = x.shape[1] + 1 + y.shape[1]
+        table = np.zeros((_round_up(len(x), width), columns))
+        np.concatenate([x, np.ones((len(x), 1)), y], axis=1, out=table[: len(x)])
+        by_width[width] = np.ascontiguousarray(table.reshape(-1, width, columns).transpose(0, 2, 1))
+    return by_width[width]
