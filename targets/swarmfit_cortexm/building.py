@@ -1,0 +1,92 @@
+"""From a component to images: one to verify, two to weigh, and the example for a board."""
+
+import io
+from importlib.resources import files
+from pathlib import Path
+
+from intelhex import IntelHex
+
+from swarmfit import DeployError
+from swarmfit_cortexm.boards import EMULATED, Board
+from swarmfit_cortexm.component import Component
+from swarmfit_cortexm.emulators import JOB
+from swarmfit_cortexm.toolchain import Image, Toolchain
+
+EXAMPLE_STACK = 512  # what the example itself needs, above the stack of a prediction
+
+
+class TooLarge(DeployError):
+    """The example does not fit its board."""
+
+
+class Build:
+    """Every image links the one object compiled here. What users get is written to `folder` as well."""
+
+    def __init__(self, component: Component, toolchain: Toolchain, folder: Path) -> None:
+        self.component, self.toolchain, self.folder = component, toolchain, folder
+        name = component.name
+        self._write(f"{name}.h", component.render("component.h"))
+        self._write(f"{name}.c", component.render("component.c"))
+        self._write("example/startup.c", _source("startup.c"))
+        self._write("emulated.ld", component.render("link.ld", memory=EMULATED, slot=0), deliver=False)
+        self.model, self.startup = toolchain.compile(f"{name}.c"), toolchain.compile("example/startup.c")
+
+    def verification(self) -> bytes:
+        """The ELF file that runs vectors through the component."""
+        self._write("run-vectors.c", self.component.render("verification.c", job=JOB), deliver=False)
+        return self.toolchain.link([self.startup, self.toolchain.compile("run-vectors.c"), self.model], "emulated.ld")
+
+    def weigh(self, *functions: str) -> Image:
+        """An image of these functions of the component and what they use, and nothing else."""
+        first, *rest = (f"{self.component.name}_{function}" for function in functions)
+        roots = [f"-Wl,-e,{first}", *(f"-Wl,-u,{name}" for name in rest)]
+        return Image.read(self.toolchain.link([self.model], "emulated.ld", *roots))
+
+    def example(self, board: Board, stack_bytes: int) -> Image:
+        """Writes its sources, and firmware.elf, .hex and .bin."""
+        component, plan = self.component, self.component.plan
+        slot = board.slot_bytes(component.slot_bytes) * plan.options.updates
+        adc_bits = plan.interface.adc_bits if plan.interface.single else None
+        main = component.render(
+            "main.c", updates=plan.options.updates, reads_adc=bool(adc_bits), adc_bits=adc_bits or board.adc_bits
+        )
+        self._write("example/main.c", main)
+        self._write("example/board.h", _source("board.h"))
+        self._write("example/board.c", _source(board.source))
+        self._write("example/firmware.ld", component.render("link.ld", memory=board, slot=slot))
+        self._write("example/Makefile", component.render("Makefile", toolchain=self.toolchain))
+        objects = [self.startup, *map(self.toolchain.compile, ("example/board.c", "example/main.c")), self.model]
+
+        # Linked first without limits, so that a misfit is told in bytes and not in the linker's words.
+        boundless = board._replace(flash_bytes=EMULATED.flash_bytes * 2, ram_bytes=EMULATED.ram_bytes)
+        self._write("boundless.ld", component.render("link.ld", memory=boundless, slot=slot), deliver=False)
+        _require_fit(Image.read(self.toolchain.link(objects, "boundless.ld")), board, slot, stack_bytes)
+
+        elf = self.toolchain.link(objects, "example/firmware.ld")
+        image, text, records = Image.read(elf), io.StringIO(), IntelHex()
+        records.frombytes(image.flash)
+        records.write_hex_file(text)
+        for suffix, content in {"elf": elf, "bin": image.flash, "hex": text.getvalue().encode()}.items():
+            (self.folder / f"firmware.{suffix}").write_bytes(content)
+        return image
+
+    def _write(self, name: str, text: str, deliver: bool = True) -> None:
+        for root in (self.toolchain.scratch, self.folder)[: 1 + deliver]:
+            (root / name).parent.mkdir(exist_ok=True)
+            (root / name).write_text(text, encoding="utf-8", newline="\n")
+
+
+def _source(name: str) -> str:
+    return (files(__package__) / "c" / name).read_text(encoding="utf-8")
+
+
+def _require_fit(image: Image, board: Board, slot: int, stack_bytes: int) -> None:
+    flash, ram = len(image.flash) + 2 * slot, image.static_bytes + stack_bytes + EXAMPLE_STACK
+    if flash <= board.flash_bytes and ram <= board.ram_bytes:
+        return
+    slots = f", two update slots of {slot:,} included," if slot else ""
+    fix = "Set updates = false, train" if len(image.flash) <= board.flash_bytes and ram <= board.ram_bytes else "Train"
+    raise TooLarge(
+        f"The firmware needs {flash:,} bytes of flash{slots} and {ram:,} of RAM, but {board.title} has "
+        f"{board.flash_bytes:,} and {board.ram_bytes:,}. {fix} a smaller model, or loosen tolerance."
+    )

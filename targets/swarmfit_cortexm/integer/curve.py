@@ -1,0 +1,184 @@
+"""Any function of one integer as polynomial pieces, with as few pieces as a tolerance allows.
+
+A piece passes through the function at its first and last code. Where the function is monotonic, a piece either has a
+slope that rounding cannot reverse or becomes a straight line, so the curve is monotonic by construction.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmfit import Array
+from swarmfit_cortexm.integer import fixed
+from swarmfit_cortexm.integer.fixed import ACCUMULATOR, Unfit, integers
+from swarmfit_cortexm.integer.stage import OUT_OF_RANGE, Cost, Stage, flag, records
+
+MOST_PIECES = 4096
+SHORT_PIECE = 2**16
+SAMPLES = (np.arange(14) + 0.5) / 14
+ROUNDING = 4  # a bound on the error of Horner's rule, in units of its last bit
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Stage):
+    kind = "curve"
+    degree: int
+    short_pieces: bool
+
+    @property
+    def pieces(self) -> int:
+        return len(self.tables["start"]) - 1
+
+    @property
+    def halves(self) -> list[int]:
+        """The steps of a binary search among the pieces."""
+        return [-(-self.pieces >> level) // 2 for level in range((self.pieces - 1).bit_length())]
+
+    def __call__(self, q: Array, status: Array) -> Array:
+        starts, q = self.tables["start"].astype(np.int64), q.reshape(len(q))
+        inside = np.clip(q, starts[0], starts[-1] - 1)
+        index = np.searchsorted(starts, inside, side="right") - 1
+        base, coefficient, fraction, up, down = (
+            self.column("piece", name).reshape(self.pieces, self.size, -1)[index]
+            for name in ("base", "coefficient", "fraction", "up", "down")
+        )
+        u = fixed.centred((inside - starts[index])[:, None], up[..., 0] + 16 * self.short_pieces)
+        rise = fixed.multiply_high(fixed.horner(coefficient, u), u)
+        y = base[..., 0] + ((rise + fraction[..., 0]) >> down[..., 0])
+        y[q < inside], y[q > inside] = self.tables["beyond"].reshape(2, -1)
+        if self.flags:
+            flag(status, q != inside, OUT_OF_RANGE)
+        return y.reshape(len(q), *self.shape)
+
+    @property
+    def routines(self) -> set[str]:
+        return {"multiply_high"} if self.short_pieces else {"multiply_high", "centred"}
+
+    def cost(self, dsp: bool) -> Cost:
+        product, product_bytes = (2, 8) if dsp else (9, 18) if self.short_pieces else (20, 40)
+        search = len(self.halves) * (5 if dsp else 7)
+        return Cost(
+            90 + 14 * len(self.halves) + product_bytes * self.degree,
+            20 + search + self.size * (14 + product * self.degree),
+        )
+
+
+class _Pieces(NamedTuple):
+    coefficients: Array
+    """Pieces x outputs x falling powers."""
+    up: Array
+    down: Array
+    misfit: Array
+    """For each piece, its largest error as a share of what is allowed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    function: Callable[[Array], Array]
+    """Codes, whole or not, to rows x outputs in counts."""
+    allowed: Callable[[Array], Array]
+    """The error allowed at such outputs, before they are rounded."""
+    first: int
+    last: int
+    monotonic: Array
+    """For each output, whether to keep it so."""
+    short_pieces: bool
+
+    def spread(self, degree: int, most: float = MOST_PIECES) -> Array:
+        """Knots at which each piece has about the same error: it grows as the width to the power degree + 1."""
+        knots = self._within(np.linspace(self.first, self.last + 1, 13))
+        for _ in range(4):
+            # No piece asks for more than a few others at once, as a kink inside it would inflate the count.
+            need = np.clip((self._fit(knots, degree).misfit / 0.85) ** (1 / (degree + 1)), 1e-3, 8)
+            total = np.concatenate([[0], np.cumsum(need)])
+            if total[-1] > most:
+                raise Unfit("it needs too many pieces")
+            knots = self._within(np.interp(np.linspace(0, total[-1], int(np.ceil(total[-1])) + 1), total, knots))
+        return knots
+
+    def refine(self, knots: Array, degree: int, codes: Array, exact: Array, most: float = MOST_PIECES) -> Array:
+        """Halve pieces until all are close enough, at their own samples and at `codes`, where `exact` is the answer."""
+        knots = self._within(knots)
+        inside = (codes >= self.first) & (codes <= self.last)
+        codes, exact = codes[inside], exact[inside]
+        allowed = self.allowed(exact) + 0.5
+        while len(knots) - 1 <= most:
+            pieces = self._fit(knots, degree)
+            poor = pieces.misfit > 1
+            if not poor.any() and len(codes):
+                y = self._curve(knots, pieces, 0, False)(codes, np.zeros(len(codes), np.int64)).reshape(exact.shape)
+                poor[np.searchsorted(knots, codes[(np.abs(y - exact) > allowed).any(1)], side="right") - 1] = True
+            poor &= np.diff(knots) > 1
+            if not poor.any():
+                return knots
+            knots = np.union1d(knots, (knots[:-1] + knots[1:])[poor] // 2)
+        raise Unfit("it needs too many pieces")
+
+    def curve(self, knots: Array, degree: int, capacity: int, flags: bool = True) -> Curve:
+        """With room for `capacity` pieces."""
+        return self._curve(knots, self._fit(knots, degree), capacity - len(knots) + 1, flags)
+
+    def _within(self, knots: Array) -> Array:
+        knots = np.union1d(integers(np.clip(knots, self.first, self.last + 1)), [self.first, self.last + 1])
+        while self.short_pieces and (long := np.diff(knots) > SHORT_PIECE).any():
+            knots = np.union1d(knots, (knots[:-1] + knots[1:])[long] // 2)
+        return knots
+
+    def _fit(self, knots: Array, degree: int) -> _Pieces:
+        nodes, to_bernstein = _nodes(degree)
+        length = (np.diff(knots) - 1)[:, None]
+        offsets = np.concatenate([length * nodes, np.rint(length * SAMPLES)], axis=1)
+        y = self.function((knots[:-1, None] + offsets).ravel()).reshape(*offsets.shape, -1)
+        values, exact = y[:, : degree + 1] + 0.5, y[:, degree + 1 :]  # the half makes the final shift round
+        up = 32 - np.maximum(fixed.bit_length(length), 1)
+        powers = np.arange(degree, -1, -1)
+        solver = np.linalg.inv((np.maximum(length, 1) * nodes * 2.0 ** (up - 32) - 0.5)[..., None] ** powers)
+
+        largest = np.abs(solver @ values)[:, :-1].sum(1) + np.abs(values[:, -1] - values[:, 0]) * 2 + 1
+        down = np.clip(np.floor(np.log2(ACCUMULATOR / largest)), 0, 15)
+        bit = 2.0**-down
+        for end in (0, -1):  # keeps rounding from moving an end into the next count
+            whole, clear = np.floor(values[:, end]), np.minimum(ROUNDING * bit, 0.5)
+            values[:, end] = whole + np.clip(values[:, end] - whole, clear, 1 - clear)
+        rise = values[:, -1] - values[:, 0]
+        slopes = np.diff(to_bernstein @ values, axis=1) * np.sign(rise)[:, None] * degree
+        straight = (self.monotonic & (slopes.min(1) < 2 * bit * length)) | (length < 2)
+        values = np.where(straight[:, None], values[:, :1] + nodes[:, None] * rise[:, None], values)
+        coefficients = solver @ values
+
+        u = offsets[:, degree + 1 :] * 2.0 ** (up - 32) - 0.5
+        error = np.abs(u[..., None] ** powers @ coefficients - 0.5 - exact) + ROUNDING * bit[:, None]
+        misfit = np.maximum((error / self.allowed(exact)).max((1, 2)), 2.0 * (down.min(1) < 3))
+        return _Pieces(coefficients.transpose(0, 2, 1), up, integers(down), misfit)
+
+    def _curve(self, knots: Array, pieces: _Pieces, spare: int, flags: bool) -> Curve:
+        outputs, degree = pieces.coefficients.shape[1], pieces.coefficients.shape[2] - 1
+        scaled = integers(pieces.coefficients * 2.0 ** pieces.down[..., None])
+        table = records(
+            base=("i4", (scaled[..., -1] >> pieces.down).ravel()),
+            coefficient=("i4", scaled[..., :-1].reshape(-1, degree)),
+            fraction=("u2", (scaled[..., -1] % 2**pieces.down).ravel()),
+            up=("u1", np.repeat(pieces.up - 16 * self.short_pieces, outputs)),
+            down=("u1", pieces.down.ravel()),
+        )
+        tables = {
+            "start": np.concatenate([knots, np.full(spare, knots[-1])]).astype("<i4"),
+            "beyond": np.floor(self.function(np.array([self.first - 1, self.last + 1])) + 0.5).astype("<i4").ravel(),
+            "piece": np.concatenate([table, np.zeros(spare * outputs, table.dtype)]),
+        }
+        return Curve(tables, (1, 1, outputs), False, flags, degree, self.short_pieces)
+
+
+@cache
+def _nodes(degree: int) -> tuple[Array, Array]:
+    """Where from 0 to 1 a piece meets the function, and the matrix from its values there to Bernstein's basis.
+
+    The differences of Bernstein coefficients bound a polynomial's slope.
+    """
+    nodes = (1 - np.cos(np.pi * np.arange(degree + 1) / degree)) / 2
+    basis = [comb(degree, k) * nodes**k * (1 - nodes) ** (degree - k) for k in range(degree + 1)]
+    return nodes, np.linalg.inv(np.stack(basis, axis=1))

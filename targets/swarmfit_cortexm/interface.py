@@ -1,0 +1,190 @@
+"""What the integers that enter and leave the firmware stand for. A field update cannot change this."""
+
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from swarmfit import Array, Brief, DeployError, Graph, InputError, Problem, ops
+from swarmfit_cortexm.integer.fixed import PORT
+from swarmfit_cortexm.options import Divider, FirmwareOptions
+from swarmfit_cortexm.tolerance import MOST_COUNTS, Tolerance
+
+EVERY_CODE = 2**20  # the most codes of a single input that verification runs one by one
+ADC_WIDTHS = (10, 12, 14, 16, 24)
+SAMPLE_ROWS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Interface:
+    """An input is `origin + code * step`, with one entry for each feature or image channel, or comes from a divider."""
+
+    shape: tuple[int, ...]
+    origin: Array
+    step: Array
+    resolution: Array
+    """What one count of each output is worth."""
+    adc_bits: int | None = None
+    divider: Divider | None = None
+    short: bool = False
+    """Whether inputs are int16_t, which halves the memory of an image, rather than int32_t."""
+    narrowed: tuple[float, float] | None = None
+    """The user's input range."""
+
+    @property
+    def single(self) -> bool:
+        return prod(self.shape) == 1
+
+    @property
+    def extremes(self) -> tuple[int, int]:
+        """The least and the greatest value of the input's C type."""
+        return (-(2**15), 2**15 - 1) if self.short else (-(2**31), 2**31 - 1)
+
+    def per_channel(self, values: Array) -> Array:
+        """`values` shaped to broadcast over a row."""
+        return values.reshape(-1, *[1] * (len(self.shape) - 1))
+
+    def decode(self, codes: Array) -> Array:
+        if self.divider and self.adc_bits:
+            share = np.clip(codes / 2**self.adc_bits, 1e-15, 1 - 1e-15)
+            return self.divider.resistance * (share / (1 - share)) ** (1 if self.divider.sensor == "low" else -1)
+        return self.per_channel(self.origin) + codes * self.per_channel(self.step)
+
+    def encode(self, x: Array) -> Array:
+        return np.clip(np.rint(self._place(x.reshape(len(x), *self.shape))), *self.extremes).astype(np.int64)
+
+    def _place(self, x: Array) -> Array:
+        if self.divider and self.adc_bits:
+            share = np.maximum(x, 0) / (np.maximum(x, 0) + self.divider.resistance)
+            return 2**self.adc_bits * (share if self.divider.sensor == "low" else 1 - share)
+        return (x - self.per_channel(self.origin)) / self.per_channel(self.step)
+
+    def clamped(self, graph: Graph, problem: Problem) -> Graph:
+        """`graph`, opening with a clamp to the range that the firmware accepts, given for each channel."""
+        if isinstance(first := graph.ops[0], ops.Clamp):
+            low, high, rest = first.low, first.high, graph.ops[1:]
+        else:
+            (low, high), rest = map(self.per_channel, _extent(problem.rows.x)), graph.ops
+        if self.narrowed:
+            low, high = np.clip(self.narrowed[0], low, high), np.clip(self.narrowed[1], low, high)
+        zeros = self.per_channel(np.zeros(self.shape[0]))
+        return Graph(graph.input_shape, (ops.Clamp(low + zeros, high + zeros), *rest))
+
+    def codes_within(self, clamp: ops.Op) -> tuple[Array, Array]:
+        """For each channel, the first and the last code whose value `clamp` leaves alone."""
+        assert isinstance(clamp, ops.Clamp)
+        ends = np.sort([self._place(clamp.low).ravel(), self._place(clamp.high).ravel()], axis=0)
+        if ends.min() < max(self.extremes[0], -2 * PORT) or ends.max() > min(self.extremes[1], 2 * PORT):
+            raise DeployError(
+                "The inputs no longer fit the firmware's input type at its resolution. "
+                "Deploy again, with a coarser input_resolution if you set one, and reflash."
+            )
+        first, last = np.ceil(ends[0] - 1e-6), np.floor(ends[1] + 1e-6)
+        return first.astype(np.int64), np.maximum(first, last).astype(np.int64)
+
+    def to_dict(self) -> dict[str, Any]:
+        arrays = {key: getattr(self, key).tolist() for key in ("origin", "step", "resolution")}
+        return vars(self) | arrays | {"divider": self.divider and self.divider.model_dump()}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Interface":
+        arrays = {key: np.array(stored[key], float) for key in ("origin", "step", "resolution")}
+        divider = stored["divider"] and Divider(**stored["divider"])
+        return cls(**stored | arrays | {"shape": tuple(stored["shape"]), "divider": divider})
+
+
+def check_options(options: FirmwareOptions, problem: Problem) -> None:
+    """Refuse options that do not suit the data."""
+    x = problem.rows.x
+    low, high = float(x.min()), float(x.max())
+    data = f"the data's inputs run from {low:g} to {high:g}"
+    if (inputs := prod(problem.input_shape)) > 1:
+        for key in ("divider", "input_range"):
+            if getattr(options, key):
+                raise InputError(f"{key} describes a single input and this model has {inputs}. Remove it.")
+        if options.arithmetic == "curve":
+            raise InputError(f'arithmetic = "curve" needs a single input and this model has {inputs}. Use "auto".')
+    if options.input_range and (options.input_range.low >= high or options.input_range.high <= low):
+        raise InputError(f"input_range holds none of the data: {data}. Give it in the data's units.")
+    if options.divider and not (low > 0 and low / 1e3 < options.divider.resistance < high * 1e3):
+        raise InputError(f"divider needs positive resistances in the same unit as its fixed resistor, but {data}.")
+    if options.full_scale and (low < options.full_scale.low or high > options.full_scale.high):
+        raise InputError(f"full_scale does not cover the data: {data}. Widen it, or filter the rows with where.")
+    step = options.input_resolution
+    if options.input_bits and not (options.divider or options.full_scale):
+        fix = "If they are not ADC codes, add full_scale = { low = ..., high = ... } or a divider."
+        if low < 0 or high / (step or 1) > 2**options.input_bits - 1:
+            raise InputError(
+                f"input_bits = {options.input_bits} gives codes from 0 to {2**options.input_bits - 1}, but {data}. "
+                f"Set the width of the ADC that took them. {fix}"
+            )
+        if step is None and not _whole(x).all():
+            raise InputError(
+                f"input_bits is set, but the inputs are not whole numbers. {fix} "
+                "If they are averages of codes, add input_resolution = 1."
+            )
+    if step and not (high - low >= step and max(-low, high) / step <= PORT):
+        raise InputError(f"input_resolution = {step:g} is too coarse, or too fine for 32 bits: {data}.")
+    largest = float(np.abs(problem.rows.y).max())
+    if options.output_resolution and largest / options.output_resolution > MOST_COUNTS:
+        raise InputError(
+            f"output_resolution = {options.output_resolution:g} is too fine for 32-bit outputs of up to {largest:g}. "
+            f"Use {largest / MOST_COUNTS:.1g} or more."
+        )
+
+
+def choose_interface(graph: Graph, brief: Brief, options: FirmwareOptions, tolerance: Tolerance) -> Interface:
+    """What the options say, with the rest taken from the data."""
+    x = brief.problem.rows.x
+    low, high = _extent(x)
+    ones = np.ones(len(low))
+    narrowed = (options.input_range.low, options.input_range.high) if options.input_range else None
+    bits = options.input_bits
+    interface = Interface(
+        graph.input_shape, 0 * ones, ones, tolerance.resolution, bits, options.divider, False, narrowed
+    )
+    if options.full_scale and bits:
+        step = (options.full_scale.high - options.full_scale.low) / 2**bits
+        interface = replace(interface, origin=options.full_scale.low * ones, step=step * ones)
+    elif options.input_resolution:
+        interface = replace(interface, step=options.input_resolution * ones)
+    elif bits is None:
+        # A table at a few whole volts is still meant to be read between them.
+        whole = _whole(x) & (np.maximum(-low, high) <= PORT) & ((high - low >= 64) | (not interface.single))
+        if not whole.all():
+            interface = _with_decimal_steps(interface, whole, graph, x, tolerance)
+        elif interface.single and low[0] >= 0:
+            interface = replace(interface, adc_bits=next((n for n in ADC_WIDTHS if high[0] < 2**n), None))
+    largest = np.max(np.maximum(np.abs(low - interface.origin), np.abs(high - interface.origin)) / interface.step)
+    return replace(interface, short=bool(x.ndim > 2 and largest < 2**15))
+
+
+def _with_decimal_steps(interface: Interface, whole: Array, graph: Graph, x: Array, tolerance: Tolerance) -> Interface:
+    """Powers of ten, refined until rounding the rows to them no longer shows in the outputs."""
+    low, high = _extent(x)
+    largest = np.where((low == 0) & (high == 0), 1, np.maximum(-low, high))
+    span = np.where(high > low, high - low, largest)
+    finest = np.ceil(np.log10(largest / (25_000 if x.ndim > 2 else MOST_COUNTS)))
+    exponent = np.floor(np.log10(span / (4096 if interface.single else 1e5)))
+    rows = x[:: max(1, len(x) // SAMPLE_ROWS)]
+    while True:
+        interface = replace(interface, step=np.where(whole, 1, 10.0 ** np.maximum(exponent, finest)))
+        if (exponent <= finest)[~whole].all():
+            return interface
+        y, rounded = np.split(graph.predict(np.concatenate([rows, interface.decode(interface.encode(rows))])), 2)
+        # Rounding noise adds in quadrature, so six times the tolerance still raises the RMSE by under 5%.
+        # That is accepted where another digit would end the check of every code.
+        last_digit = interface.single and span[0] / interface.step[0] * 10 > EVERY_CODE and not tolerance.stated
+        if (np.abs(rounded - y) <= tolerance.at(y) * (6 if last_digit else 0.5)).all():
+            return interface
+        exponent -= 1
+
+
+def _extent(x: Array) -> tuple[Array, Array]:
+    others = (0, *range(2, x.ndim))
+    return x.min(others).astype(float), x.max(others).astype(float)
+
+
+def _whole(x: Array) -> Array:
+    return np.asarray((x == np.rint(x)).all((0, *range(2, x.ndim))))

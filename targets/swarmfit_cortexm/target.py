@@ -1,0 +1,180 @@
+"""The four targets. They differ only in their board."""
+
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from swarmfit import Brief, DeployError, Deployment, Estimate, Graph, InputError, Problem, Target
+from swarmfit_cortexm import boards, protocol
+from swarmfit_cortexm.blob import HEADER_BYTES, Blob
+from swarmfit_cortexm.building import Build, TooLarge
+from swarmfit_cortexm.component import Component, c_name, layout_id
+from swarmfit_cortexm.emulators import Emulator
+from swarmfit_cortexm.integer.fixed import Unfit
+from swarmfit_cortexm.integer.program import Program
+from swarmfit_cortexm.interface import check_options
+from swarmfit_cortexm.manifest import PARAMETERS, VERIFICATION, Manifest, read_file
+from swarmfit_cortexm.options import FirmwareOptions
+from swarmfit_cortexm.plan import Plan
+from swarmfit_cortexm.tolerance import Tolerance
+from swarmfit_cortexm.toolchain import Image, Toolchain
+from swarmfit_cortexm.verification import Verdict, verify
+
+
+class Firmware(Target):
+    Options = FirmwareOptions
+    options: FirmwareOptions
+    board: ClassVar[boards.Board]
+
+    def check(self, problem: Problem) -> None:
+        check_options(self.options, problem)
+
+    def estimate(self, graph: Graph, brief: Brief) -> Estimate:
+        plan = Plan.of(graph, brief, self.options, self.board.core, thorough=False)
+        program = plan.cheapest()
+        code_bytes, instructions = program.cost(plan.core.dsp)
+        flash_bytes = round(code_bytes) + HEADER_BYTES + len(program.parameters)
+        return Estimate(flash_bytes, program.ram_bytes, round(instructions), partial(plan.predict, program))
+
+    def deploy(self, graph: Graph, brief: Brief, folder: Path) -> Deployment:
+        self.check(brief.problem)
+        core = self.board.core
+        emulator = Emulator.find(self.options.emulator, core)
+        with tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
+            toolchain = Toolchain.find(self.options.compiler, core, Path(scratch))
+            plan = Plan.of(graph, brief, self.options, core)
+            program = plan.cheapest()
+            component = Component(self.options.name or c_name(brief.name), program, plan, brief)
+            build = Build(component, toolchain, folder)
+            verification = Image.read(build.verification()).flash
+            verdict = verify(emulator, verification, plan, program)
+            predicting, whole = build.weigh("predict"), build.weigh("predict", "init", "update")
+            notes = self._example(build, verdict)
+        sizes = {
+            "flash_bytes": len(predicting.flash),
+            "ram_bytes": predicting.static_bytes + verdict.stack_bytes,
+            "update_flash_bytes": len(whole.flash) - len(predicting.flash),
+        }
+        manifest = Manifest(
+            name=component.name,
+            core=core.title,
+            compiler=toolchain.name,
+            layout=component.blob.layout,
+            arithmetic=program.arithmetic,
+            interface=plan.interface,
+            limit=plan.tolerance.limit,
+            updates=self.options.updates,
+            sizes=sizes,
+        )
+        manifest.write(folder, component.blob, verification)
+        return _deployment(manifest, emulator, plan, program, verdict, notes)
+
+    def recalibrate(self, graph: Graph, brief: Brief, deployed: Path, folder: Path) -> Deployment:
+        manifest, core = Manifest.read(deployed), self.board.core
+        verification = read_file(deployed / VERIFICATION)
+        if manifest.core != core.title:
+            raise InputError(
+                f"{deployed} was built for the {manifest.core}. Recalibrate with the target that built it."
+            )
+        if not manifest.updates:
+            raise _reflash("the image was built with updates = false")
+        interface = manifest.interface
+        if (graph.input_shape, graph.shapes[-1]) != (interface.shape, interface.resolution.shape):
+            raise _reflash("its inputs or outputs are not the image's")
+        tolerance = replace(Tolerance.of(brief, self.options), resolution=interface.resolution)
+        if not tolerance.stated:  # a luckier estimate of the model's error is no reason to reflash
+            tolerance = replace(tolerance, limit=np.maximum(tolerance.limit, manifest.limit))
+        emulator = Emulator.find(self.options.emulator, core)
+        plan = Plan.of(graph, brief, self.options, core, fixed=(interface, tolerance))
+        try:
+            program = plan.refitted(manifest.arithmetic)
+        except Unfit as reason:
+            raise _reflash(str(reason)) from None
+        if layout_id(manifest.name, interface, program) != manifest.layout:
+            raise _reflash("its layers are not the image's")
+        if plan.judge(program)[0] > 1:
+            raise _reflash(f"{manifest.arithmetic} no longer keep it within its tolerance")
+        blob = Blob(manifest.layout, program.parameters)
+        verdict = verify(emulator, verification, plan, program, bytes(blob))
+        if not verdict.failures:
+            manifest.write(folder, blob, verification)
+        note = f"The deployed image's own update code installed the blob of {blob.size:,} bytes first."
+        return _deployment(manifest, emulator, plan, program, verdict, [note])
+
+    def upload(self, folder: Path, port: str) -> str:
+        blob = Blob.parse(read_file(folder / PARAMETERS), str(folder / PARAMETERS))
+        protocol.upload(blob, port)
+        return f"Sent {blob.size:,} bytes to {port} and read them back. The device now uses them (CRC {blob.header[3]:08X})."
+
+    def _example(self, build: Build, verdict: Verdict) -> list[str]:
+        """Builds the example firmware, and returns what the user should know of it."""
+        try:
+            build.example(self.board, verdict.stack_bytes)
+        except TooLarge as reason:
+            return [f"The example was not linked. {reason}"]
+        return []
+
+
+class Chip(Firmware):
+    """A chip that QEMU has no board for."""
+
+    def _example(self, build: Build, verdict: Verdict) -> list[str]:
+        from swarmfit_cortexm.chips.exercise import exercise
+
+        return exercise(self.board, build.example(self.board, verdict.stack_bytes), build.component, verdict.failures)
+
+
+class CortexM0(Firmware):
+    board = boards.MICROBIT
+
+
+class CortexM4(Firmware):
+    board = boards.MPS2
+
+
+class KL36Z64(Chip):
+    board = boards.KL36Z64
+
+
+class S32K144(Chip):
+    board = boards.S32K144
+
+
+def _reflash(reason: str) -> DeployError:
+    return DeployError(f"The recalibrated model needs a reflash: {reason}. Deploy it, and flash the new firmware.")
+
+
+def _deployment(
+    manifest: Manifest, emulator: Emulator, plan: Plan, program: Program, verdict: Verdict, notes: list[str]
+) -> Deployment:
+    ran = f"{manifest.name}.c ({program.arithmetic}), compiled by {manifest.compiler}, ran on {emulator.name}'s {manifest.core}"
+    limit = np.maximum(plan.tolerance.limit, plan.tolerance.resolution * 0.6)
+    passed = f"It is bit-identical to the integer reference and within {limit.max():.3g} of the float model"
+    monotonic = ", and as monotonic" if plan.probes.direction.any() else ""
+    timed = [] if emulator.times_quickly else ["Instructions and stack were measured on a sample of the vectors."]
+    return Deployment(
+        verified=not verdict.failures,
+        emulator=emulator.name,
+        vectors=len(plan.probes.codes),
+        max_deviation=verdict.deviation,
+        predict=partial(plan.predict, program),
+        flash_bytes=manifest.sizes["flash_bytes"],
+        ram_bytes=manifest.sizes["ram_bytes"],
+        instructions_mean=round(float(verdict.instructions.mean()), 1),
+        instructions_max=int(verdict.instructions.max()),
+        notes=(f"{ran} for {plan.probes.summary}.", *(verdict.failures or [f"{passed}{monotonic}."]), *timed, *notes),
+        details={
+            "compiler": manifest.compiler,
+            "arithmetic": str(program.arithmetic),
+            "tolerance": limit.tolist(),
+            "input_resolution": None if plan.interface.divider else plan.interface.step.tolist(),
+            "output_resolution": plan.interface.resolution.tolist(),
+            "layout": f"{manifest.layout:08X}",
+            "blob_bytes": HEADER_BYTES + len(program.parameters),
+            "update_flash_bytes": manifest.sizes["update_flash_bytes"],
+        },
+    )

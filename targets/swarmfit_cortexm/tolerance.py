@@ -1,0 +1,69 @@
+"""How far the firmware may stray from the float graph, and the output resolution that this needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmfit import Array, Brief
+from swarmfit_cortexm.options import FirmwareOptions
+
+ERROR_SHARE = 0.05  # by the triangle inequality, straying this share of the RMSE raises the RMSE by at most as much
+RELATIVE = 1e-3  # of the value itself, for outputs that span decades
+DECADES = 100
+FINEST = 1e-6  # of the range: a model's error can be zero
+FINEST_CHANCE = 1e-3
+WITHOUT_ERROR = 1e-4  # of the range, where no rows were held out
+MOST_COUNTS = 2e8  # leaves room for drift below the count at which outputs saturate
+
+
+@dataclass(frozen=True, eq=False)
+class Tolerance:
+    """Each array has one entry for each output, in the data's units."""
+
+    limit: Array
+    least: Array
+    """The smallest value in the data where the output spans decades; infinite otherwise."""
+    middle: Array
+    span: Array
+    resolution: Array
+    stated: bool
+    """Whether the user set the limit. Otherwise it is derived, and worth beating where that is cheap."""
+
+    @classmethod
+    def of(cls, brief: Brief, options: FirmwareOptions) -> "Tolerance":
+        y = brief.problem.rows.y
+        chances = brief.problem.task == "classification"
+        low, high = (np.zeros(y.shape[1]), np.ones(y.shape[1])) if chances else (y.min(0), y.max(0))
+        span = np.where(high > low, high - low, np.where(high == 0, 1, np.abs(high)))
+        stated = [limit for limit in (options.tolerance, brief.allowed_deviation) if limit is not None]
+        if stated:
+            limit = np.full(len(span), min(stated))
+        else:
+            limit = WITHOUT_ERROR * span if brief.error is None else ERROR_SHARE * np.nan_to_num(brief.error)
+            limit = np.maximum(limit, (FINEST_CHANCE if chances else FINEST) * span)
+        least = np.where((low > 0) & (high > DECADES * low) & (options.tolerance is None), low, np.inf)
+        if options.output_resolution:
+            resolution = np.full(len(span), options.output_resolution)
+        else:
+            wanted = np.minimum(np.minimum(limit, RELATIVE * least) / 4, 1e-4 * span)
+            finest = np.maximum(np.maximum(np.abs(low), np.abs(high)), span) / MOST_COUNTS
+            resolution = 10.0 ** np.maximum(np.floor(np.log10(np.maximum(wanted, finest))), np.ceil(np.log10(finest)))
+        return cls(limit, least, (low + high) / 2, span, resolution, bool(stated))
+
+    def reach(self, y: Array) -> Array:
+        """1 near the data's range. Far outside it, where a net extrapolates, deviation counts in proportion."""
+        return np.maximum(1, np.abs(y - self.middle) / self.span)
+
+    def at(self, y: Array) -> Array:
+        """The deviation allowed where the graph gives `y`. Rounding to whole counts is always allowed."""
+        allowed = np.minimum(self.limit * self.reach(y), RELATIVE * np.maximum(np.abs(y), self.least))
+        return np.maximum(allowed, self.resolution * (0.6 if self.stated else 1))
+
+    def used(self, counts: Array, y: Array) -> float:
+        """The largest share of the allowance that `counts` take, beyond the half count that rounding must."""
+        rounding = self.resolution / 2
+        return float(np.max((np.abs(counts * self.resolution - y) - rounding) / (self.at(y) - rounding)))
+
+    def deviation(self, counts: Array, y: Array) -> float:
+        """The largest deviation, as a share of the output range."""
+        return float(np.max(np.abs(counts * self.resolution - y) / (self.span * self.reach(y))))
