@@ -1,23 +1,34 @@
-"""The `table` source."""
+"""The `table` source: picks the reader for a file. Each is imported when it is needed, as its library is heavy."""
 
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-
 from swarmfit import InputError, Source, Table
+from swarmfit_tables.options import TableOptions
+from swarmfit_tables.unpacking import unpack
 
 
 class TableSource(Source):
+    """Text tables, workbooks, Parquet, NumPy and MATLAB files, plain or compressed."""
+
+    Options = TableOptions
+    layout_options = ("sheet", "skip", "header", "separator", "encoding")
+
     def read(self, path: Path, part: str | None = None, answers: bool = True) -> Table:
-        try:
-            frame = pl.read_csv(path, infer_schema_length=None, glob=False)
-        except pl.exceptions.PolarsError as error:
-            raise InputError(f"{path} cannot be read as a table: {error}") from None
-        columns = {
-            column.name: (
-                column.cast(pl.Float64) if column.dtype.is_numeric() else column.cast(pl.String).fill_null("")
-            ).to_numpy(writable=True)
-            for column in frame
-        }
-        return Table(columns, lines=np.arange(len(frame)) + 2)
+        file = unpack(path, part)
+        if file.suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+            from swarmfit_tables.workbook import read_workbook
+
+            return read_workbook(file, self.options)
+        if file.suffix in (".npz", ".npy", ".mat"):
+            from swarmfit_tables.arrays import read_matlab, read_numpy
+
+            return (read_matlab if file.suffix == ".mat" else read_numpy)(file, self.options)
+        if file.part:
+            raise InputError(f"{path} has no parts to choose from. Remove #{part} from the path.")
+        if file.suffix in (".parquet", ".pq"):
+            from swarmfit_tables.parquet import read_parquet
+
+            return read_parquet(file, self.options)
+        from swarmfit_tables.text import read_text
+
+        return read_text(file, self.options)

@@ -1,0 +1,33 @@
+"""The keys of `[data]` that describe a table's file."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from swarmfit import Options
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+
+
+class TableOptions(Options):
+    missing: OneOrMore[float | str] = ()
+    """Values that mean "not measured", such as -200 or ["-999", "error"]. Empty cells always do."""
+    text: OneOrMore[str] = ()
+    """Columns to read as text, although they look like numbers or dates."""
+    names: OneOrMore[str] = ()
+    """Names for the columns of a file that has no header. Otherwise they are column_1, column_2 and so on."""
+    sheet: str | Annotated[int, Field(ge=1)] | None = None
+    """A workbook's sheet, by name or by number from 1. By default, the first that holds a table of numbers."""
+    skip: int = Field(0, ge=0)
+    """Lines to ignore at the top. Titles and metadata are usually recognised without it."""
+    header: bool | None = None
+    """Whether the first line after `skip` names the columns. By default the header is looked for."""
+    separator: Literal[",", ";", "\t", "|", " "] | None = None
+    """What stands between cells; " " means any run of spaces and tabs. By default it is recognised."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a file that leaves it open whether 1,234 is about one or about a thousand."""
+    dates: Literal["day-first", "month-first"] | None = None
+    """The order, for a column that leaves it open whether 01/02/2024 is in February or January."""
+    encoding: str | None = None
+    """Such as "cp1251" or "shift_jis". UTF-8, UTF-16, GBK and Windows-1252 are recognised."""
