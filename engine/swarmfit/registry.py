@@ -4,8 +4,7 @@ import hashlib
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import EntryPoint, distribution, entry_points
@@ -119,17 +118,22 @@ class Registry:
         return digest.hexdigest()
 
 
-@contextmanager
-def blame(kind: str, name: str) -> Iterator[None]:
-    """Name the plugin when its code raises something that was not meant for users."""
-    try:
-        yield
-    except (SwarmfitError, OSError, MemoryError):
-        raise
-    except Exception as error:
-        raise SwarmfitError(
-            f"The {kind} {name!r} failed: {type(error).__name__}: {error}. Set SWARMFIT_TRACEBACK=1 to see where."
-        ) from error
+@dataclass(slots=True)
+class blame:
+    """A context that names the plugin when its code raises something that was not meant for users."""
+
+    kind: str
+    name: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if error and isinstance(error, Exception) and not isinstance(error, SwarmfitError | OSError | MemoryError):
+            raise SwarmfitError(
+                f"The {self.kind} {self.name!r} failed: {type(error).__name__}: {str(error).rstrip('.')}. "
+                "Set SWARMFIT_TRACEBACK=1 to see where."
+            ) from error
 
 
 @cache

@@ -37,9 +37,8 @@ class SklearnMlp(swarmfit.Model):
             kind, answers, last = MLPClassifier, y[:, 0], Activation("sigmoid")
         else:
             kind, answers, last = MLPClassifier, y.argmax(1), Softmax()
-        net = kind(
-            (options.hidden,), activation=options.activation, solver="lbfgs", alpha=options.alpha, random_state=seed
-        )
+        net = kind(hidden_layer_sizes=(options.hidden,), activation=options.activation, alpha=options.alpha)
+        net.set_params(solver="lbfgs", random_state=candidate.seed % 2**32)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             net.fit(scale(x), answers)
         first, second = (Dense(weight.T, bias) for weight, bias in zip(net.coefs_, net.intercepts_, strict=True))

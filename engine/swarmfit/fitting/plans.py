@@ -27,7 +27,8 @@ def _curve(problem: Problem, sized: bool) -> dict[str, Any]:
     x, y = problem.rows.x[:, 0], problem.rows.y
     levels = len(np.unique(x))
     families: list[dict[str, Any]] = [
-        {"use": "spline", "smoothing": _choice("auto", 0), "kind": _choice("cubic", "monotone")},
+        {"use": "spline", "kind": _choice("cubic", "monotone"), "smoothing": "auto", "derivative": _choice(3, 2)},
+        {"use": "spline", "kind": _choice("cubic", "monotone"), "smoothing": 0},
         {"use": "table", "knots": "all"},
         {"use": "polynomial", "degree": {"low": 1, "high": int(np.clip(levels // 3, 2, 10))}},
     ]

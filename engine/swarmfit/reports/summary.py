@@ -91,6 +91,9 @@ def _scores(result: dict[str, Any]) -> Iterator[str | Sheet]:
     yield Sheet("scores", "Scores", ["model", "rows", *(name.replace("_", " ") for name in names)], rows)
     if not scores["test"]:
         yield "There are no test rows, so no test score is claimed."
+    if outside := data["test_rows_outside"]:
+        count = f"{outside:,} test rows lie" if outside > 1 else "One test row lies"
+        yield f"{count} outside the calibrated range, where the model saturates."
     own = scores[side].get(metric)
     rivals = [(found[metric], who) for who, _, found in lines[len(scores) :] if found.get(metric) is not None]
     if own is not None and rivals and (rival := min(rivals))[0] < own * 0.999:

@@ -95,7 +95,7 @@ def new_folder(parent: Path, name: str) -> Path:
 def versions() -> dict[str, str]:
     """What a result depends on, beside its scenario and data."""
     found = {"python": python_version()}
-    for name in ("swarmfit", "numpy", "numba", "scipy", "pyswarms", "deap", "pymoo"):
+    for name in ("swarmfit", "numpy", "numba", "scipy", "pydantic", "cma", "pyswarms", "deap", "pymoo"):
         try:
             found[name] = version(name)
         except PackageNotFoundError:

@@ -7,6 +7,7 @@ from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic_core import to_json
 
 from swarmfit.contracts.model import Candidate, Problem, Rows, Vector
 from swarmfit.contracts.options import Interval
@@ -51,7 +52,7 @@ class Candidates:
 
     def __init__(self, model: Mapping[str, Any], problem: Problem, seed: int, host: Host, place: str = "model") -> None:
         self.model, self.problem, self.seed, self.host, self.place = model, problem, seed, host, place
-        self._families: dict[tuple[Any, ...], Family] = {}
+        self._families: dict[bytes, Family] = {}
         self._recipe_at = lru_cache(maxsize=4096)(self._recipe_or_none)
         alternatives = _alternatives(model, place)
         self.space = Space(alternatives, [self._intervals(table["use"]) for table in alternatives], place)
@@ -83,14 +84,14 @@ class Candidates:
         return tuple(slice(start, end) for start, end in pairwise(edges) if end > start)
 
     def recipe(self, table: dict[str, Any]) -> Recipe:
-        key = tuple(map(table.get, HOST_KEYS))
+        key = to_json([*map(table.get, HOST_KEYS)], fallback=repr)
         if (family := self._families.get(key)) is None:
             named = validate(FamilyKey, {name: table[name] for name in HOST_KEYS if name in table}, self.place)
             family = self._families[key] = Family(named, self._kind(named.use), self.problem, self.host.jobs)
         options = self._options(table, type(family.model))
         with blame("model", family.name):
             vector = family.model.vector(options)
-        return Recipe(table, family, options, vector, zlib.crc32(repr(sorted(table.items())).encode()))
+        return Recipe(table, family, options, vector, zlib.crc32(to_json(sorted(table.items()), fallback=repr)))
 
     def decode(self, points: Array) -> list[Pick | None]:
         """None stands for options that the model refuses in this combination."""
@@ -143,7 +144,9 @@ class Candidates:
         return self.host.registry.load("model", name, f"{self.place}.use")
 
     def _options(self, table: Mapping[str, Any], kind: Any) -> Any:
-        own = {key: value for key, value in table.items() if key not in HOST_KEYS}
+        own = dict(table)
+        for key in HOST_KEYS:
+            own.pop(key, None)
         return validate(kind.Options, own, self.place, HOST_KEYS)
 
     def _accepts(self, table: dict[str, Any]) -> bool:

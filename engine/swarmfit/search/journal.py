@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from pydantic_core import to_json
 
 from swarmfit.contracts.optimizer import Scores
 from swarmfit.errors import InputError
@@ -53,7 +54,7 @@ class Journal:
         entry["objectives"] = batch.scores.objectives.ravel().tolist()
         if batch.scores.violations.any():
             entry["violations"] = batch.scores.violations.tolist()
-        self._file.write(json.dumps(entry).encode() + b"\n")
+        self._file.write(to_json(entry) + b"\n")
         self._file.flush()
 
     def close(self) -> None:

@@ -210,6 +210,7 @@ def describe(finished: Finished, dataset: Dataset, evaluator: ModelEvaluator) ->
             "classes": list(encoding.classes),
             "rows": {"training": training, "validation": held, "test": len(dataset.test)},
             "folds": len(visible.folds) if visible.crossed else 0,
+            "test_rows_outside": int(finished.graph.outside(dataset.test.x).sum()),
             "notes": dataset.notes,
             "notice": evaluator.brief.notice,
         },

@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import swarmfit
+from swarmfit.runs.saved import read_rows
+
+LINEAR = {"data": {"predict": "y"}, "model": {"use": "linear", "ridge": 0}}
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(size=80), "B ": rng.normal(size=80), "kind": rng.choice(["p", "q"], 80)})
+    return frame.assign(y=2 * frame.a - frame["B "] + (frame.kind == "q"))
+
+
+def linear(data, **changes):
+    return swarmfit.run(LINEAR, data=data, changes={key.replace("_", "."): value for key, value in changes.items()})
+
+
+def test_useless_columns_are_left_out_and_named(frame):
+    run = linear(frame.assign(id=np.arange(80) * 3, same=7, name=[f"n{row}" for row in range(80)], blank=np.nan))
+    assert run.result["data"]["inputs"] == ["a", "B ", "kind"]
+    assert all(f"'{name}'" in repr(run) for name in ("id", "same", "name", "blank"))
+    assert run.scores["validation"]["rmse"] < 1e-6
+    assert "2 test rows lie outside the calibrated range" in repr(run)
+
+
+def test_prediction_matches_columns_by_name_and_flags_odd_rows(frame):
+    new = pd.DataFrame({"KIND": ["q", "p", "new", "p"], "b": [0, 0, 0, np.nan], " A": [0.5, 99, 0, 0]})
+    run = linear(frame)
+    columns = run.predictions(new).columns()
+    assert columns["predicted_y"][:2] == pytest.approx([2, 2 * read_rows(run.folder)[0].x[:, 0].max()])
+    assert np.isnan(columns["predicted_y"][3])
+    assert list(columns["flag"]) == ["", "out_of_range", "unknown_category", "missing_input"]
+
+
+def test_a_missing_input_drops_its_row_or_takes_the_non_test_median(frame):
+    frame.loc[:9, "a"] = np.nan
+    assert sum(linear(frame).result["data"]["rows"].values()) == 70
+    filled = linear(frame.assign(t=range(80)), data_fill="median", split_time="t")
+    assert filled.model.encoding.inputs[0].fill == pytest.approx(frame.a[:64].median())
+
+
+def test_a_column_that_gives_the_answer_away_stops_the_run(frame):
+    with pytest.raises(swarmfit.InputError, match="'inches' gives 'y' away"):
+        linear(frame.assign(inches=(frame.y / 2.54).round(2)))
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e14])
+def test_huge_and_tiny_scales(frame, scale):
+    assert linear(frame.assign(a=frame.a * scale, y=frame.y / scale)).scores["validation"]["r2"] > 0.999999
+
+
+def test_text_labels_come_back_with_probabilities(frame):
+    labels = np.array(["低", "mid", "=high"])[np.digitize(frame.y, [-1, 1])]
+    run = linear(frame.assign(y=labels), model_ridge=0.01)
+    assert (run.predict(frame) == labels).mean() > 0.9
+    chances = [values for name, values in run.predictions(frame).predicted.items() if name.startswith("probability")]
+    np.testing.assert_allclose(np.sum(chances, 0), 1)
+
+
+def test_copies_and_repeated_readings_never_straddle(frame):
+    seen, test = read_rows((run := linear(pd.concat([frame] * 3))).folder)
+    assert not set(seen.x[:, 0]) & set(test.x[:, 0])
+    level = np.repeat(np.arange(1, 13) * 10.0, 20)
+    run = linear({"adc": level + np.random.default_rng(0).normal(size=240), "y": level})
+    seen, test = read_rows(run.folder)
+    assert not set(seen.y[:, 0]) & set(test.y[:, 0])
+
+
+def test_whole_numbers_that_could_be_classes_or_amounts_need_a_task():
+    with pytest.raises(swarmfit.InputError, match="classes or amounts"):
+        linear({"adc": np.arange(60.0), "y": np.arange(60) // 10})

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import swarmfit
+from swarmfit.fitting.plans import looks_monotonic
+
+
+@pytest.fixture
+def thermistor(here):
+    """A simulated NTC on a 12-bit ADC, every two degrees."""
+    celsius = np.arange(-20, 101, 2.0)
+    ohms = 1e4 * np.exp(3950 * (1 / (celsius + 273.15) - 1 / 298.15))
+    np.savetxt("ntc.csv", np.c_[4095 * ohms / (ohms + 1e4), celsius], "%.2f", ",", header="adc,celsius", comments="")
+    return ["fit", "ntc.csv", "--predict", "celsius", "--json"]
+
+
+def test_fit_refits_on_all_rows_and_its_scenario_runs_again(cli, thermistor):
+    result = cli(*thermistor)
+    run = swarmfit.load(result["run"])
+    assert result["scores"]["test"]["max_error"] < 0.02 and result["refit"] == "done"
+    assert "scores are from before that refit" in repr(run)
+    assert (np.diff(run.predict(np.arange(4096))) <= 0).all()
+    assert swarmfit.run(run.folder / "scenario.toml").graph.to_dict() == run.graph.to_dict()
+
+
+def test_an_error_limit_gives_the_smallest_firmware_that_meets_it(cli, thermistor):
+    result = cli(*thermistor, "--max-error", 0.5, "--deploy", "cortex-m0")
+    (built,), front = result["deploy"], result["front"]
+    chosen = next(point for point in front if point["chosen"])
+    assert built["verified"] and result["scores"]["test"]["max_error"] <= 0.5
+    assert all(point["error"] > 0.4 for point in front if point["size"] < chosen["size"])
+    (other,) = cli("deploy", result["run"], "--target", "cortex-m0", "--point", len(front), "--json")["deploy"]
+    assert other["verified"] and other["flash_bytes"] == front[-1]["size"]
+
+
+@pytest.mark.parametrize("limit", [("--max-error", 1e-7), ("--max-flash", 10)])
+def test_a_limit_out_of_reach_exits_1_with_the_nearest_figure(cli, thermistor, limit):
+    result = cli(*thermistor, *limit, code=1)
+    assert result["problems"][0].startswith("No model") and (Path(result["run"]) / "model.json").is_file()
+
+
+def test_test_rows_that_break_the_limit_are_reported(cli, here, thermistor):
+    (here / "test.csv").write_text("adc,celsius\n2047.5,27\n")
+    assert "test rows break" in cli(*thermistor, "--max-error", 0.5, "--test", "test.csv", code=1)["problems"][0]
+
+
+def test_firmware_needs_the_inputs_named():
+    data = dict(zip("aby", np.random.default_rng(0).normal(size=(3, 40)), strict=True))
+    with pytest.raises(swarmfit.InputError, match="--inputs"):
+        swarmfit.fit(data, "y", deploy="cortex-m0")
+
+
+def test_a_table_gets_a_net_only_where_it_needs_one():
+    rng = np.random.default_rng(0)
+    x, noise = rng.uniform(-1, 1, (200, 3)), rng.normal(0, 0.05, 200)
+    bent = swarmfit.fit((x, x[:, 0] * x[:, 1] + noise))
+    assert bent.result["model"]["use"] == "mlp" and bent.scores["test"]["rmse"] < 0.07
+    assert swarmfit.fit((x, x[:, 0] - x[:, 1] + noise)).scores["test"]["rmse"] < 0.07
+
+
+def test_noise_is_told_from_a_turning_point():
+    x, noise = np.linspace(0, 1, 100), np.random.default_rng(0).normal(0, 0.02, 100)
+    assert looks_monotonic(x, np.exp(-5 * x) + noise)
+    assert not looks_monotonic(x, (x - 0.3) ** 2 * 3 + noise)
