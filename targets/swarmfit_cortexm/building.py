@@ -46,12 +46,14 @@ class Build:
         """Writes its sources, and firmware.elf, .hex and .bin."""
         component, plan = self.component, self.component.plan
         slot = board.slot_bytes(component.slot_bytes) * plan.options.updates
-        adc_bits = plan.interface.adc_bits if plan.interface.single else None
+        adc_bits = plan.interface.sensor_bits
         main = component.render(
             "main.c", updates=plan.options.updates, reads_adc=bool(adc_bits), adc_bits=adc_bits or board.adc_bits
         )
         self._write("example/main.c", main)
         self._write("example/board.h", _source("board.h"))
+        if board.nxp:
+            self._write("example/ftfx.h", _source("ftfx.h"))
         self._write("example/board.c", _source(board.source))
         self._write("example/firmware.ld", component.render("link.ld", memory=board, slot=slot))
         self._write("example/Makefile", component.render("Makefile", toolchain=self.toolchain))

@@ -153,7 +153,7 @@ class Unicorn(Emulator):
             cpu.hook_add(unicorn.UC_HOOK_BLOCK, count, begin=0, end=len(flash))
         try:
             cpu.emu_start(reset(cpu), 2**32 - 2, timeout=int(seconds * 1e6))
-        except unicorn.UcError as error:
+        except unicorn.unicorn.UcError as error:
             raise DeployError(f"The firmware faulted under unicorn: {error}.") from None
         if not finished:
             raise self._hung(seconds)
@@ -164,7 +164,7 @@ def processor(core: Core) -> Any:
     """A unicorn processor without memory."""
     import unicorn
 
-    cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+    cpu = unicorn.unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
     cpu.ctl_set_cpu_model(getattr(unicorn.arm_const, core.unicorn))
     return cpu
 

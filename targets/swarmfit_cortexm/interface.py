@@ -37,6 +37,11 @@ class Interface:
         return prod(self.shape) == 1
 
     @property
+    def sensor_bits(self) -> int | None:
+        """The ADC's width, where one reading of it is the whole input."""
+        return self.adc_bits if self.single else None
+
+    @property
     def extremes(self) -> tuple[int, int]:
         """The least and the greatest value of the input's C type."""
         return (-(2**15), 2**15 - 1) if self.short else (-(2**31), 2**31 - 1)
@@ -91,7 +96,8 @@ class Interface:
     def from_dict(cls, stored: dict[str, Any]) -> "Interface":
         arrays = {key: np.array(stored[key], float) for key in ("origin", "step", "resolution")}
         divider = stored["divider"] and Divider(**stored["divider"])
-        return cls(**stored | arrays | {"shape": tuple(stored["shape"]), "divider": divider})
+        fields: dict[str, Any] = stored | arrays | {"shape": tuple(stored["shape"]), "divider": divider}
+        return cls(**fields)
 
 
 def check_options(options: FirmwareOptions, problem: Problem) -> None:

@@ -35,7 +35,7 @@ class FirmwareOptions(Options):
     """How far an output may stray from the float model's, in output units. Default: 5% of its held-out RMSE."""
     arithmetic: Literal["auto", "curve", "net", "int8", "int16", "int32"] = "auto"
     """How to compute. "curve" fits polynomial pieces to a whole model of one input; "int8", "int16" and "int32" run
-    its layers with weights of that width; "net" takes the cheapest of those three. "auto" is a curve where it can be."""
+    its layers with weights of that width; "net" takes the cheapest of those three. "auto" prefers a curve."""
     monotonic: bool = True
     """Require that the firmware of a monotonic model of one input is monotonic over every code."""
     updates: bool = True

@@ -78,7 +78,7 @@ def _scattered(interface: Interface, first: Array, last: Array, count: int) -> A
         sides = (np.arange(2**inputs)[:, None] >> np.arange(inputs)) & 1
     else:
         sides = np.concatenate([np.zeros((1, inputs)), np.ones((1, inputs)), random.integers(2, size=(count, inputs))])
-    sides = sides.reshape(-1, *interface.shape) > 0
+    sides = sides.reshape(-1, *interface.shape)
     reach = (last - first) // 8 + 1
     return np.concatenate(
         [

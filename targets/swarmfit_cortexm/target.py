@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
@@ -77,9 +78,7 @@ class Firmware(Target):
         manifest, core = Manifest.read(deployed), self.board.core
         verification = read_file(deployed / VERIFICATION)
         if manifest.core != core.title:
-            raise InputError(
-                f"{deployed} was built for the {manifest.core}. Recalibrate with the target that built it."
-            )
+            raise InputError(f"{deployed} was built for the {manifest.core}. Name the target that built it.")
         if not manifest.updates:
             raise _reflash("the image was built with updates = false")
         interface = manifest.interface
@@ -123,9 +122,21 @@ class Chip(Firmware):
     """A chip that QEMU has no board for."""
 
     def _example(self, build: Build, verdict: Verdict) -> list[str]:
-        from swarmfit_cortexm.chips.exercise import exercise
+        image, board = build.example(self.board, verdict.stack_bytes), self.board
+        notes = [f"QEMU has no {board.title}, so the object that firmware.elf links was verified on the same core."]
+        if find_spec("unicorn"):
+            from swarmfit_cortexm.chips.exercise import exercise
 
-        return exercise(self.board, build.example(self.board, verdict.stack_bytes), build.component, verdict.failures)
+            if failure := exercise(board, image.flash, build.component):
+                verdict.failures.append(failure)
+            else:
+                parts = "start-up, watchdog, UART and ADC code" + ", and its flash driver," * self.options.updates
+                notes.append(f"Its {parts} ran under unicorn against a model of the chip's registers.")
+        else:
+            notes.append("Its start-up code and drivers were not run, as unicorn is not installed.")
+        if (bits := build.component.plan.interface.sensor_bits) and bits != board.adc_bits:
+            notes.append(f"The chip's ADC has {board.adc_bits} bits, so the example shifts its readings to {bits}.")
+        return [" ".join([*notes, "Nothing has run on silicon."])]
 
 
 class CortexM0(Firmware):
@@ -151,7 +162,7 @@ def _reflash(reason: str) -> DeployError:
 def _deployment(
     manifest: Manifest, emulator: Emulator, plan: Plan, program: Program, verdict: Verdict, notes: list[str]
 ) -> Deployment:
-    ran = f"{manifest.name}.c ({program.arithmetic}), compiled by {manifest.compiler}, ran on {emulator.name}'s {manifest.core}"
+    ran = f"{manifest.name}.c ({program.arithmetic}), compiled by {manifest.compiler}, ran on {emulator.name}"
     limit = np.maximum(plan.tolerance.limit, plan.tolerance.resolution * 0.6)
     passed = f"It is bit-identical to the integer reference and within {limit.max():.3g} of the float model"
     monotonic = ", and as monotonic" if plan.probes.direction.any() else ""
@@ -166,7 +177,12 @@ def _deployment(
         ram_bytes=manifest.sizes["ram_bytes"],
         instructions_mean=round(float(verdict.instructions.mean()), 1),
         instructions_max=int(verdict.instructions.max()),
-        notes=(f"{ran} for {plan.probes.summary}.", *(verdict.failures or [f"{passed}{monotonic}."]), *timed, *notes),
+        notes=(
+            f"{ran}'s {manifest.core} for {plan.probes.summary}.",
+            *(verdict.failures or [f"{passed}{monotonic}."]),
+            *timed,
+            *notes,
+        ),
         details={
             "compiler": manifest.compiler,
             "arithmetic": str(program.arithmetic),

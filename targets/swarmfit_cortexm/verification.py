@@ -73,7 +73,7 @@ def verify(emulator: Emulator, flash: bytes, plan: Plan, program: Program, updat
 def execute(
     emulator: Emulator, flash: bytes, codes: Array, outputs: int, guess: float, update: bytes, timed: bool
 ) -> Run:
-    """Predicts each row of `codes`, which have the C type of the inputs. A prediction takes about `guess` instructions."""
+    """Predicts each row of `codes`, which have the inputs' C type. Each takes about `guess` instructions."""
     result_bytes = 4 * (outputs + 2)
     inputs_at = JOB_HEADER.size + len(update) + -len(update) % 4
     batch = (JOB_BYTES - inputs_at - 4) // (prod(codes.shape[1:]) * codes.itemsize + result_bytes)

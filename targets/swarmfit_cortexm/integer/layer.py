@@ -254,7 +254,7 @@ class Layer(Stage):
         rows, columns, run = self.runs
         stride, wide = self.stride, self.arithmetic.wide
         if wide:
-            product, product_bytes = (3, 16) if dsp else (24, 30)
+            product, product_bytes = (3.0, 16) if dsp else (24, 30)
         elif dsp:
             product, product_bytes = (1.4, 5) if self.paired else (2.6, 9)
         else:

@@ -50,7 +50,7 @@ class Lowering:
         self.stages: list[Stage] = []
         self.place = 1
         # An accumulator's 32 bits are shared between activations, weights and the number of terms.
-        terms = [np.count_nonzero(op.weight[0]) for op in graph.ops if isinstance(op, ops.Dense | ops.Conv2d)]
+        terms = [int(np.count_nonzero(op.weight[0])) for op in graph.ops if isinstance(op, ops.Dense | ops.Conv2d)]
         self.bits = 30 if arithmetic.wide else min(15, int(17 - log2(max([1, *terms])) / 2))
 
     def program(self) -> Program:
@@ -163,7 +163,7 @@ def _step(low: Array, high: Array, counts: int) -> Array:
 
 def _grouped(weight: Array) -> tuple[Array, int]:
     """The blocks of block-diagonal weights, and how many there are."""
-    units, channels, used = len(weight), weight.shape[3], np.count_nonzero(weight)
+    units, channels, used = len(weight), weight.shape[3], int(np.count_nonzero(weight))
     for groups in range(min(units, channels, weight.size // max(used, 1)), 1, -1):
         if units % groups == channels % groups == 0:
             rows = np.split(weight, groups)

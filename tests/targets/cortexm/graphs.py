@@ -1,5 +1,7 @@
 """Graphs to deploy, each with a brief made from its own rows."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from swarmfit import Brief, Graph, Problem, Rows, ops
@@ -37,7 +39,7 @@ def mlp(sizes, activation="tanh", seed=0, size=1.0, ending=()):
     random = np.random.default_rng(seed)
     x = np.round(random.normal(size=(60, sizes[0])) * 20 + 50, 2)
     layers = []
-    for inputs, outputs in zip(sizes, sizes[1:], strict=False):
+    for inputs, outputs in pairwise(sizes):
         layers += [dense(random, inputs, outputs, size), *([ops.Activation(activation)] if activation else [])]
     return Graph((sizes[0],), (*opening(x), *layers[: -1 if activation else None], *ending)), x
 
