@@ -1,0 +1,51 @@
+"""A survey as a north-up grid, whatever file it came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from swarmfit import Array, InputError, require_memory
+
+MAX_CELLS = 200_000_000
+WIDEST_DEGREES = 20
+"""Coordinates that span more are taken for metres, even if they could be degrees."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    field: Array
+    """Rows from north to south x columns from west to east, with NaN for no data."""
+    corner: tuple[float, float]
+    """The centre of the north-west cell, in the file's coordinates."""
+    step: tuple[float, float]
+    """A cell's width and height, in the file's coordinates."""
+    metres: tuple[float, float]
+    """The same in metres."""
+
+    def position(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        return self.corner[0] + columns * self.step[0], self.corner[1] - rows * self.step[1]
+
+
+def metres_per_unit(x: Array, y: Array, units: str | None) -> tuple[tuple[float, float], list[str]]:
+    """East and north, at the survey's middle latitude if it is in degrees; and a note if the unit is a guess."""
+    notes = []
+    if units is None:
+        globe = np.abs(x).max() <= 360 and np.abs(y).max() <= 90 and max(np.ptp(x), np.ptp(y)) < WIDEST_DEGREES
+        units = "degrees" if globe else "metres"
+        notes.append(f"The file does not name its coordinates' unit, so they are read as {units}; `units` sets it.")
+    if units == "metres":
+        return (1.0, 1.0), notes
+    if np.abs(y).max() > 91:
+        raise InputError(f"A latitude of {np.abs(y).max():g} degrees is impossible. Check `units` and `columns`.")
+    latitude = np.radians(y.min() + y.max()) / 2
+    axis, eccentricity2 = 6_378_137, 0.00669438  # WGS 84
+    across = axis / np.sqrt(1 - eccentricity2 * np.sin(latitude) ** 2)
+    meridian = across**3 * (1 - eccentricity2) / axis**2
+    return (float(np.radians(across * np.cos(latitude))), float(np.radians(meridian))), notes
+
+
+def check_cells(path: Path, cells: float, cell_bytes: int, fix: str) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{path} makes a grid of {cells:,.0f} cells, and the limit is {MAX_CELLS:,}. {fix}")
+    require_memory(cell_bytes * cells, f"The grid of {path}", fix)
