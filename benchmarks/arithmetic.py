@@ -33,6 +33,9 @@ def peak() -> float:
 
 
 def share_of_peak(stack: Stack, rows: int, seconds: float) -> str:
-    """Counts only the products: forward, for the weights' gradient, and backward through all layers but the first."""
+    """Counts only plain products: forward, for the weights' gradient, and backward through all layers but the first.
+
+    Winograd's method needs fewer, so a net that uses it can pass 100%.
+    """
     first = prod(stack.used[1]) * prod(stack.weighted[0][1][1:])
     return f"{rows * (3 * stack.multiplies - first) / seconds / peak():.0%} of peak"

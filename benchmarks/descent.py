@@ -5,8 +5,9 @@ trains the nets as one batched product with a fused optimizer, and scikit-learn 
 slow on small steps, so they are timed on fewer epochs and scaled up. Compiling is not timed.
 """
 
+import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import jax
@@ -61,8 +62,10 @@ CASES = [
     Case((13, 27, 1), "tanh", "linear", 58, 58, "adam", 40, 100),
     Case((8, 32, 32, 1), "relu", "linear", 1024, 32, "adam", 20, 5),
     Case((20, 64, 64, 64, 64, 5), "tanh", "linear", 10_240, 128, "adam", 1, 2),
+    Case((1, 4, 1), "tanh", "linear", 1000, 1, "sgd", 64, 5),
     Case((64, 32, 10), "relu", "softmax", 1800, 10, "sgd", 1, 10),
     Case((100, 256, 256, 10), "relu", "softmax", 5000, 5000, "sgd", 1, 2),
+    Case((784, 128, 10), "relu", "softmax", 300, 1, "sgd", 1, 1),
     Case((784, 128, 10), "relu", "softmax", 10_240, 32, "adam", 1, 1),
     Case((784, 128, 10), "relu", "softmax", 10_240, 256, "sgd", 1, 1),
 ]
@@ -82,13 +85,13 @@ def starts(case: Case) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(weight.transpose(0, 2, 1).copy(), bias[:, None].copy()) for weight, bias in layers]
 
 
-def ours(case: Case, data: Examples) -> float:
+def ours(case: Case, data: Examples, jobs: int = 1, clock: Callable[[], float] = time.process_time) -> float:
     stack, seeds = case.stack, np.arange(case.nets)
     loss = "cross_entropy" if case.output == "softmax" else "squared"
     settings = Settings(case.trainer, case.epochs, loss, learning_rate=RATE, momentum=MOMENTUM, batch_size=case.batch)
-    task = Task(stack, stack.start(seeds), [settings] * case.nets, seeds, data)
+    task = Task(stack, stack.start(seeds), [settings] * case.nets, seeds, data, jobs=jobs)
     assert (descent.train(task).epochs == case.epochs).all()
-    return cpu_seconds(lambda: descent.train(task))
+    return cpu_seconds(lambda: descent.train(task), clock=clock)
 
 
 def with_jax(case: Case, data: Examples) -> float:
@@ -183,6 +186,9 @@ def with_sklearn(case: Case, data: Examples) -> float:
 
 def measure() -> Iterator[Row]:
     yield Row("Arithmetic peak, float32 vectors of 8", "ps a multiply-add", 1e12 / peak())
+    for case in (CASES[0], CASES[7]):
+        one, two = (1e3 * ours(case, examples(case), jobs, time.perf_counter) for jobs in (1, 2))
+        yield Row(f"Two cores: {case}", "ms", two, "swarmfit on one", one, "1.7x")
     for case in CASES:
         data = examples(case)
         seconds = ours(case, data)

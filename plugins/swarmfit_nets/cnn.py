@@ -2,19 +2,21 @@
 
 from dataclasses import replace
 from itertools import product
-from math import ceil
+from math import ceil, prod
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from swarmfit import InputError, Options, Problem, Vector
+from swarmfit import Array, InputError, Options, Problem, Vector
 from swarmfit_nets.net import Net
 from swarmfit_nets.options import MAX_EPOCHS, ActivationName, NetOptions
 from swarmfit_nets.stack import Conv, Dense, Layer, Pool, Shape, Stack, output_shape
 from swarmfit_nets.training import Flip, Settings
 
 MAX_LAYERS = 64
+MAX_CELLS = 4_000_000
+"""The values of all layers for one image. It keeps the kernels' offsets within 32 bits."""
 SMALLEST_MAP = 4
 """The side of the last map that the published layers make of the 20 x 20 images they were designed for."""
 BATCH = 32
@@ -137,6 +139,11 @@ class Cnn(Net):
     def vector(self, options: CnnOptions) -> Vector | None:
         if options.trainer in ("lm", "bayes"):
             raise InputError(f'[model] trainer = "{options.trainer}" cannot train a cnn. Use "adam" or "sgd".')
+        if (cells := sum(map(prod, self.stack(options).shapes))) > MAX_CELLS:
+            raise InputError(
+                f"[model] layers: they would hold {cells:,} values for one image, and the limit is {MAX_CELLS:,}. "
+                "Use fewer filters, earlier pooling or smaller images."
+            )
         count = self.problem.input_shape[0]
         for axis, channels in options.signed_channels or ():
             if max(channels, default=0) >= count:
@@ -158,7 +165,7 @@ def _layer(keys: LayerOptions, options: CnnOptions, shape: Shape) -> Layer:
     return Pool(keys.pooling or options.pooling, height, width)
 
 
-def _flips(options: CnnOptions, zero: Any) -> tuple[Flip, ...]:
+def _flips(options: CnnOptions, zero: Array) -> tuple[Flip, ...]:
     """Every combination of the flips, for scaled images. A negated channel turns about its scaled `zero`."""
     signed = options.signed_channels or SignedChannels()
     choices = [(False, True) if name in options.flips else (False,) for name in ("vertical", "horizontal", "sign")]

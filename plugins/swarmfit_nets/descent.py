@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from math import ceil
 from operator import attrgetter
 from threading import Event
@@ -15,13 +16,13 @@ from swarmfit_nets.kernels.losses import LOSSES
 from swarmfit_nets.kernels.passes import Data
 from swarmfit_nets.kernels.shallow import Shallow
 from swarmfit_nets.kernels.values import LANES
-from swarmfit_nets.layout import aligned, lay_out
+from swarmfit_nets.layout import aligned, flat_floats, lay_out
 from swarmfit_nets.pretraining import pretrain
 from swarmfit_nets.stack import Dense, Stack
 from swarmfit_nets.training import Examples, Outcome, Settings, Task
 
-SHALLOW_WORK = 2500
-"""The most weights x rows for which nets share vectors. A lone net then wastes seven lanes, but only on tiny work."""
+SHALLOW_WORK, SHALLOW_CHUNK = 900, 64
+"""The most weights x rows in a step for which nets share vectors. A lone net then wastes seven lanes."""
 CALL_WORK = 2**30
 """Multiply-adds of the forward pass between returns to Python: a few tenths of a second."""
 SHIFT_WORK = 2**19
@@ -67,9 +68,11 @@ class _Group:
         self.task, self.training, self.validation, self.outcome = task, training, validation, outcome
         stack, rows = task.stack, training.rows
         batch = min(settings.batch_size or rows, rows)
-        self.layout = None if batch == rows and _is_shallow(stack, rows) else lay_out(stack, settings.flips)
+        self.layout = None if _is_shallow(stack, batch) else lay_out(stack, settings.flips)
         self.nets = 1 if self.layout else LANES
-        chunk = self.layout.chunk if self.layout else rows
+        chunk = self.layout.chunk if self.layout else SHALLOW_CHUNK
+        if batch > chunk:  # even passes, since a short one at the end would cost nearly as much as the others
+            chunk = 2 * LANES * ceil(batch / ceil(batch / chunk) / (2 * LANES))
         output = stack.weighted[-1][0].activation
         self.recipe = kernels.Recipe(
             trainer=kernels.TRAINERS.index(settings.trainer),
@@ -90,26 +93,30 @@ class _Group:
         work = teams * self.team_work
         count = min(teams, 1 if jobs == 1 or work < 2 * SHIFT_WORK else jobs * ceil(work / (jobs * 64 * SHIFT_WORK)))
         ends = [teams * shift // count * self.nets for shift in range(count + 1)]
-        return [partial(self._train, places[a:b], abandoned) for a, b in zip(ends, ends[1:], strict=False)]
+        return [partial(self._train, places[a:b], abandoned) for a, b in pairwise(ends)]
 
     def _train(self, places: list[int], abandoned: Event) -> None:
         task, recipe, nets, stack = self.task, self.recipe, self.nets, self.task.stack
         count = ceil(len(places) / nets)
         filled = places + places[-1:] * (count * nets - len(places))
 
-        settings = np.array([_own(task.settings[place]) for place in filled], np.float32).reshape(count, nets, -1)
-        lanes = np.zeros((count, len(kernels.Lanes._fields), LANES), np.float32)
-        lanes[:, : settings.shape[2]] = settings.transpose(0, 2, 1)
+        def by_team(values: Array, length: int, lanes: int) -> Array:
+            packed = np.zeros((count, length, lanes), np.float32)
+            with np.errstate(over="ignore"):  # what float32 cannot hold diverges
+                packed[:, : values.shape[1]] = values.reshape(count, nets, -1).transpose(0, 2, 1)
+            return packed
+
+        settings = np.array([_own(task.settings[place]) for place in filled], float)
+        lanes = by_team(settings, len(kernels.Lanes._fields), LANES)
         named = kernels.Lanes(*lanes.transpose(1, 0, 2))
         validation = self.validation
         if not (validation.rows and named.patience.any()):
             named.patience[:], validation = 0, validation._replace(rows=0)
 
-        weights = np.zeros((count, recipe.length // nets, nets), np.float32)
-        with np.errstate(over="ignore"):
-            weights[:, : stack.size] = task.weights[filled].reshape(count, nets, -1).transpose(0, 2, 1)
+        weights = by_team(task.weights[filled], recipe.length // nets, nets)
         history = np.zeros((count, recipe.recorded, nets), np.float32)
-        random = np.asarray(task.seeds, np.uint64)[filled[::nets]].view(np.int64)
+        # Nets that share vectors share their rows too, so the order of those cannot depend on any one seed.
+        random = np.asarray(task.seeds, np.uint64)[places].view(np.int64) if self.layout else np.zeros(count, np.int64)
         teams = kernels.Teams(count, weights, lanes, random, history, np.zeros(3, np.int64), aligned(4 * recipe.length))
         training = self.training._replace(order=self.training.order.copy())
 
@@ -117,7 +124,7 @@ class _Group:
             call = partial(kernels.train_layers, self.layout.program())
         else:
             layer, (hidden, inputs) = stack.weighted[0]
-            work = aligned(recipe.chunk * (hidden + 1) * LANES)
+            work = aligned(recipe.chunk * ((hidden + 1) * LANES + inputs))
             call = partial(kernels.train_shallow, Shallow(inputs, hidden, KINDS.index(layer.activation), work))
         while teams.progress[0] < count and not abandoned.is_set():
             call(recipe, teams, training, validation)
@@ -131,11 +138,11 @@ class _Group:
             self.outcome.history[places] = by_net(history)
 
 
-def _is_shallow(stack: Stack, rows: int) -> bool:
+def _is_shallow(stack: Stack, batch: int) -> bool:
     dense = len(stack.layers) == 2 and isinstance(stack.layers[0], Dense) and len(stack.input_shape) == 1
-    return dense and stack.outputs == 1 and stack.size * rows <= SHALLOW_WORK
+    return dense and stack.outputs == 1 and stack.size * batch <= SHALLOW_WORK
 
 
 def _data(examples: Examples) -> Data:
-    x, y = (np.require(values, np.float32, "CW").reshape(-1) for values in examples)
+    x, y = (flat_floats(values) for values in examples)
     return Data(x, y, np.arange(len(examples.x), dtype=np.int32), len(examples.x))

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarmfit import Array, InputError, require_memory
+from swarmfit import Array, require_memory
 from swarmfit_nets.kernels.activations import KINDS
 from swarmfit_nets.kernels.products import ADD, BIASED, GATED, RECTIFIED, SET
 from swarmfit_nets.kernels.steps import PLANES, SUMS, SWEEPS, Program, Step, Tiling, whole_vectors
@@ -18,8 +18,6 @@ CACHE_FLOATS = 2**16
 """The values of a pass should stay in the second-level cache."""
 CACHE_LINE = 16
 MOST_BLOCKS = 16
-MOST_CELLS = 2**23
-"""The values of all layers for one row. It keeps every offset within 32 bits."""
 WINOGRAD_FROM = 7
 """Winograd's method pays where channels x filters is at least this many times channels + filters."""
 
@@ -29,14 +27,10 @@ class Layout:
 
     def __init__(self, stack: Stack, flips: tuple[Flip, ...]) -> None:
         shapes = (stack.input_shape, *stack.used[1:])
-        if (cells := sum(map(prod, shapes))) > MOST_CELLS:
-            raise InputError(
-                f"[model] The net's layers would hold {cells:,} values for one row, and the limit is {MOST_CELLS:,}. "
-                "Use smaller images or fewer filters."
-            )
+        cells = sum(map(prod, shapes))
         # Where the weights overflow the cache anyway, more rows in a pass save trips to them.
-        blocks = min(max(2, max(CACHE_FLOATS, stack.size) // (cells * LANES)), MOST_BLOCKS)
-        self.blocks = np.arange(blocks - blocks % 2)
+        pairs = max(CACHE_FLOATS, 2 * stack.size) // (2 * cells * LANES)
+        self.blocks = np.arange(min(2 * max(1, pairs), MOST_BLOCKS))
         self.chunk = len(self.blocks) * LANES
         self.floats = 0
         self.tables = [np.arange(max([prod(shape[1:]) for _, shape in stack.weighted], default=1))]
@@ -57,7 +51,8 @@ class Layout:
         self._program = Program(
             tables, steps, len(self.steps), inputs, outputs, self.values, answers, len(moves), moves, signs
         )
-        require_memory(4.0 * self.floats, "A pass through this net", "Use smaller images or fewer filters.")
+        assert self.floats < 2**31, "the models' limits keep every offset within 32 bits"
+        require_memory(4.0 * self.floats, "A pass through this net", "Use fewer or smaller layers.")
 
     def program(self) -> Program:
         """With a work array of its own, for one thread."""
@@ -110,14 +105,15 @@ class Layout:
 
     def _tiling(self, shape: Shape, after: Shape) -> Tiling:
         channels, units, tiles = shape[0], after[0], len(self.blocks) * prod(after[1:]) // 4
+        sizes = channels * tiles * LANES, units * tiles * LANES, units * channels
         # An odd number of cache lines apart, the planes do not compete for the same sets of the cache.
-        planes = [
-            (size // CACHE_LINE + 1 | 1) * CACHE_LINE
-            for size in (channels * tiles * LANES, units * tiles * LANES, units * channels)
-        ]
+        inputs, sums, weights = (((size // CACHE_LINE + 1) | 1) * CACHE_LINE for size in sizes)
         return Tiling(
-            *(channels, shape[2] * LANES, after[2] * LANES, *planes),
-            *(self._space(PLANES * plane) for plane in (*planes, planes[-1])),
+            *(channels, shape[2] * LANES, after[2] * LANES, inputs, sums, weights),
+            inputs=self._space(PLANES * inputs),
+            sums=self._space(PLANES * sums),
+            weights=self._space(PLANES * weights),
+            gradient=self._space(PLANES * weights),
             rows=self._table(np.arange(max(channels, units)) * tiles * LANES),
             columns=self._table(np.arange(tiles) * LANES),
             filters=self._table(np.arange(units) * channels),
@@ -162,6 +158,11 @@ class Layout:
 @lru_cache(64)
 def lay_out(stack: Stack, flips: tuple[Flip, ...] = ()) -> Layout:
     return Layout(stack, flips)
+
+
+def flat_floats(values: Array) -> Array:
+    """As the one array type that the kernels are compiled for, without a copy if it is that already."""
+    return np.require(values, np.float32, ["C", "W"]).reshape(-1)
 
 
 def aligned(floats: int) -> Array:

@@ -22,7 +22,7 @@ def predict(stack: Stack, weights: Array, x: Array, jobs: int = 1) -> Array:
     if all(isinstance(layer, Dense) for layer in stack.layers):
         sums = _dense_sums(stack, nets, x.reshape(len(x), stack.weighted[0][1][1]), jobs)
     else:
-        single = np.require(x, np.float32, "CW")
+        single = np.ascontiguousarray(x, np.float32)
         sums = np.array(thread_map(lambda net: features(stack, net, single), list(nets), jobs), float)
     if len(nets) > len(weights):
         sums = sums.reshape(len(weights), len(nets) // len(weights), len(x), stack.outputs).mean(1)
@@ -36,11 +36,11 @@ def features(stack: Stack, weights: Array, x: Array) -> Array:
     """What one net's layers make of `x`, in float32. A last layer with weights gives its sums, not its activations."""
     from swarmfit_nets.kernels.descent import predict_layers
     from swarmfit_nets.kernels.passes import Data
-    from swarmfit_nets.layout import lay_out
+    from swarmfit_nets.layout import flat_floats, lay_out
 
     layout, y = lay_out(stack), np.empty((len(x), *stack.shapes[-1]), np.float32)
-    data = Data(np.require(x, np.float32, "CW").ravel(), y.ravel(), np.arange(len(x), dtype=np.int32), len(x))
-    predict_layers(layout.program(), weights.astype(np.float32), data, layout.chunk, np.zeros(1, np.int64))
+    data = Data(flat_floats(x), y.ravel(), np.arange(len(x), dtype=np.int32), len(x))
+    predict_layers(layout.program(), flat_floats(weights), data, layout.chunk, np.zeros(1, np.int64))
     return y
 
 

@@ -162,8 +162,12 @@ def _trainer(run: Callable[[Any, Pass], None], nets: int) -> Callable[..., None]
     def train(net: Any, recipe: Recipe, teams: Teams, training: Data, validation: Data) -> None:
         team, epoch, row = progress = [Variable(teams.progress[k]) for k in range(3)]
         passes = Variable(recipe.passes)
+
+        def unfinished() -> Value:
+            return (team < teams.count) & (passes > 0)
+
         with flushing_denormals():
-            for _ in repeat(lambda: (team < teams.count) & (passes > 0)):
+            for _ in repeat(unfinished):
                 descent = Descent(recipe, teams, team)
                 lanes = descent.lanes
                 with when(row.equals(0) & epoch.equals(0)):

@@ -26,12 +26,15 @@ class Matrix(NamedTuple):
         return Matrix(self.data, self.columns, self.rows)
 
 
-def tiles(total: Value, most: int) -> Iterator[tuple[Value, int]]:
-    """Cover `total` with runs (start, length) of at most `most`. The last two share evenly, as short runs are slow."""
-    start = Variable(0)
+def tiles(total: Value, most: int, limit: Value | None = None) -> Iterator[tuple[Value, int]]:
+    """Cover `total` with runs (start, length) of at most `most`, or of a lower `limit` that is known at run time.
+
+    The last two share evenly, as short runs are slow.
+    """
+    start, longest = Variable(0), most if limit is None else limit
     for _ in repeat(lambda: start < total):
         left = total - start
-        length = where(left > most, at_most((left + 1) >> 1, most), left)
+        length = where(left > longest, at_most((left + 1) >> 1, longest), left)
         for known in cases(length - 1, range(1, most + 1)):
             yield start.get(), known
         start.set(start + length)
@@ -47,7 +50,8 @@ def multiply(
     BIASED and then a ReLU, and GATED is that ReLU's backward pass: it gives 0 where c[i, j] held no more than 0.
     """
     assert isinstance(mode, Value)
-    for i, height in tiles(rows, max(WIDTHS)):
+    odd = (columns > 1) & (columns & 1).equals(1)  # tall tiles would leave one slow column over
+    for i, height in tiles(rows, 6, where(odd, 4, 6)):
         scalars = [a.data + a.rows[i + r] for r in range(height)]
         for j, width in tiles(columns, WIDTHS[height]):
             vectors = [b.data + b.columns[j + s] for s in range(width)]

@@ -12,7 +12,7 @@ from swarmfit_nets.kernels.products import tiles
 from swarmfit_nets.kernels.staging import Count, cases, likely, loop, routine, when
 from swarmfit_nets.kernels.values import LANES, Memory, Value, Variable, splat
 
-TILE = 6
+TILE = 4
 
 
 class Shallow(NamedTuple):
@@ -21,19 +21,23 @@ class Shallow(NamedTuple):
     activation: Any
     """A place in `KINDS`."""
     work: Any
-    """A vector for each row, then one for each row and hidden unit."""
+    """A vector for each row, then one for each row and hidden unit, then the rows' inputs."""
 
 
 @routine
 def shallow_pass(net: Shallow, job: Pass) -> None:
-    x, y = job.data.x + job.first * net.inputs, job.data.y + job.first
+    x, order = net.work + job.rows * (net.hidden + 1) * LANES, job.data.order + job.first
+    for inputs in likely(net.inputs, 1):
+        for row in loop(job.rows):
+            for i in loop(inputs):
+                x[row * inputs + i] = job.data.x[order[row] * inputs + i]
     for kind in cases(net.activation, KINDS):
         for inputs in likely(net.inputs, 1):
             _forward(kind, net._replace(inputs=inputs), job, x)
     total, bias_gradient = Variable(splat(0)), Variable(splat(0))
     for kind, loss in cases(job.loss_kind, SEPARATE):
         for row in loop(job.rows):
-            cost, derivative = output_loss(kind, loss, net.work.vector(row * LANES), splat(y[row]))
+            cost, derivative = output_loss(kind, loss, net.work.vector(row * LANES), splat(job.data.y[order[row]]))
             net.work[row * LANES] = delta = derivative * job.share
             total += cost
             bias_gradient += delta

@@ -48,7 +48,7 @@ class Step(NamedTuple):
     backward_mode: Any = 0
     """What it does with the source's delta."""
     tiling: Any = 0
-    """A table that holds a `Tiling`, or 0. With one, the windows are the patches of tiles, and a tap starts a channel."""
+    """A table that holds a `Tiling`, or 0. With one, a window is the patch of a tile, and a tap starts a channel."""
     by_rows: Any = 0
     """A buffer for the source with a row's cells side by side, or 0 if turning it costs more than it saves."""
     turned_rows: Any = 0
