@@ -17,6 +17,7 @@ from swarmfit_nets.kernels.lm_curvature import DELTA_PAIRS, SIGNAL_PAIRS
 from swarmfit_nets.kernels.lm_passes import ACTIVATIONS, Layer
 from swarmfit_nets.kernels.lm_system import Sizes, Space
 from swarmfit_nets.kernels.values import LANES
+from swarmfit_nets.layout import aligned
 from swarmfit_nets.stack import Stack
 from swarmfit_nets.training import Examples, Outcome, Settings, Task
 
@@ -25,13 +26,14 @@ BLOCK_ROWS = 248
 SINGLE_FROM_ROWS = 64
 LONG_WORK = 5e9
 """Multiply-adds, about half a second's worth."""
-TUNING = [0.01, 3, 1e9, 2, 0.1, 0.3, 4, 0.01]
+FIRST_DECAY = 1e-3
+"""Where bayes starts, times the inputs squared: a curve needs freedom to find its bends, and a wide table restraint."""
 
 
 class Layout(NamedTuple):
     """How the kernel holds nets of one shape on rows of one count."""
 
-    shape: tuple[Array, Array, Array, Array]
+    shape: tuple[Array, Array, Array]
     offsets: Array
     doubles: int
     singles: int
@@ -63,7 +65,7 @@ def train(task: Task) -> Outcome:
     stop = np.zeros(1, np.int64)
 
     def run(span: tuple[int, int]) -> None:
-        workspace = _aligned(layout.doubles, np.float64), layout.offsets, _aligned(layout.singles, np.float32)
+        workspace = aligned(2 * layout.doubles).view(float), layout.offsets, aligned(layout.singles)
         kernels.train(layout.shape, sets, workspace, batch, *span, stop)
 
     spans = list(pairwise(_cuts(count, threads)))
@@ -107,29 +109,27 @@ def _summed(settings: Settings, stack: Stack, rows: int) -> int:
 
 def _recipe(settings: Settings, stack: Stack, rows: int, blocks: int) -> kernels.Recipe:
     summed = _summed(settings, stack, rows)
+    bayes, decay = settings.trainer == "bayes", settings.weight_decay * summed
     return kernels.Recipe(
-        settings.trainer == "bayes",
+        bayes,
         settings.loss == "cross_entropy",
         settings.epochs,
         settings.goal * summed,
         settings.patience,
-        settings.weight_decay * summed,
+        decay,
+        max(decay, FIRST_DECAY * stack.input_shape[0] ** 2) if bayes else decay,
         rows * stack.outputs,
         1e-7 * sqrt(stack.size / blocks) if rows >= SINGLE_FROM_ROWS else inf,
-        *TUNING,
     )
 
 
 @lru_cache(256)
 def _layout(stack: Stack, rows: int) -> Layout:
-    layers, order, groups = [], [], []
-    weight = signal = delta = group = 0
+    layers, order = [], []
+    weight = signal = delta = 0
     for (layer, (units, inputs)), (own, bias) in zip(stack.weighted, stack.split(np.arange(stack.size)), strict=True):
         layers.append(Layer(inputs + 1, units, ACTIVATIONS.index(layer.activation), weight, signal, delta))
         order.append(np.column_stack([own, bias]).ravel())
-        sources = np.arange(inputs + 1) if not weight else np.arange(inputs + 1) // inputs
-        groups.append(np.tile(group + sources, units))
-        group += sources[-1] + 1
         weight, signal, delta = weight + units * (inputs + 1), signal + inputs + 1, delta + units
     signal += stack.outputs + 1
     padded, outputs = _round_up(stack.size, QUAD), stack.outputs
@@ -140,18 +140,16 @@ def _layout(stack: Stack, rows: int) -> Layout:
     moments += sum(a.units * (a.units + 1) * a.fan * (a.fan + 1) // 4 for a in layers)
     moments = 0 if by_rows else _round_up(moments, QUAD)
     stride = _round_up(2 * equations + QUAD, 8) | 8  # an odd number of cache lines
-    sizes = Sizes(stack.size, padded, by_rows, equations, stride, moments, signal, delta, group)
+    sizes = Sizes(stack.size, padded, by_rows, equations, stride, moments, signal, delta)
     pairs = 0 if by_rows else DELTA_PAIRS + SIGNAL_PAIRS
     lengths = Space(
         weights=padded,
         trial=padded,
         best=padded,
-        decays=padded,
         gradient=padded,
         residuals=width * outputs,
         solution=equations,
         scales=equations,
-        evidence=2 * group,
         loss=1,
         signals=(signal + QUAD) * width,
         other_signals=(signal + QUAD) * width,
@@ -163,10 +161,7 @@ def _layout(stack: Stack, rows: int) -> Layout:
         factor=equations * stride,
     )
     offsets = np.cumsum([0, *(_round_up(length + QUAD, 8) for length in lengths)])
-    membership = np.zeros(padded, np.int64)
-    if not by_rows:
-        membership[: stack.size] = np.concatenate(groups)
-    shape = np.array(layers), np.array([len(layers), outputs, *sizes]), np.concatenate(order), membership
+    shape = np.array(layers), np.array([len(layers), outputs, *sizes]), np.concatenate(order)
     singles = (signal + delta * outputs + pairs) * width if rows >= SINGLE_FROM_ROWS and not by_rows else 0
     return Layout(shape, offsets, int(offsets[-1]), singles, sizes, width)
 
@@ -178,12 +173,6 @@ def _round_up(count: int, multiple: int) -> int:
 def _width(rows: int, multiple: int) -> int:
     """The width of the fewest equal blocks that hold the rows."""
     return _round_up(-(-rows // -(-rows // BLOCK_ROWS)), multiple)
-
-
-def _aligned(count: int, kind: type) -> Array:
-    """Zeros that start on a cache line."""
-    spare = np.zeros(count + 16, kind)
-    return spare[-spare.__array_interface__["data"][0] % 64 // spare.itemsize :]
 
 
 _kept: dict[int, dict[int, Array]] = {}

@@ -23,6 +23,7 @@ from swarmfit_nets.kernels.values import (
     at_least,
     at_most,
     builder,
+    integer,
     pack,
     raw,
     shuffle,
@@ -35,7 +36,7 @@ QUAD = 4
 PANEL = 64
 """The rows that a factorisation finishes before it updates the rest, so that they stay in the cache."""
 STORE, SUBTRACT, ADD_WEIGHTED = range(3)
-ONE = Value(INDEX(1))
+ONE = integer(1)
 
 
 class Matrix(NamedTuple):
@@ -47,6 +48,12 @@ class Matrix(NamedTuple):
 
     def row(self, row: Count) -> Memory:
         return self.data + self.stride * row
+
+
+def read(record: Any, table: Memory, row: Count = 0) -> Any:
+    """A named tuple from a table that has one in each row."""
+    start = table + row * len(record._fields)
+    return record(*(start[field] for field in range(len(record._fields))))
 
 
 def real(number: float) -> Value:
@@ -88,10 +95,13 @@ def copy(target: Memory, source: Memory, count: Count) -> None:
 
 
 def dot(a: Memory, b: Memory, count: Count) -> Value:
-    running = Variable(quad(0))
-    for index in loop(count, 0, QUAD):
-        running += load(a, index) * load(b, index)
-    return total(running.get())
+    sums, bulk = [Variable(quad(0)) for _ in range(4)], count & (-4 * QUAD)  # four chains hide the latency of one
+    for index in loop(bulk, 0, 4 * QUAD):
+        for chain in range(4):
+            sums[chain] += load(a + index, chain * QUAD) * load(b + index, chain * QUAD)
+    for index in loop(count, bulk, QUAD):
+        sums[0] += load(a, index) * load(b, index)
+    return total((sums[0] + sums[1]) + (sums[2] + sums[3]))
 
 
 def routine_by_precision(function: Callable[..., None]) -> Callable[..., None]:

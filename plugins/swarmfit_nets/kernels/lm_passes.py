@@ -21,6 +21,7 @@ from swarmfit_nets.kernels.lm_algebra import (
     load,
     product,
     quad,
+    read,
     real,
     total,
     transposed_product,
@@ -52,8 +53,7 @@ class Net(NamedTuple):
     outputs: Any
 
     def layer(self, index: Count) -> Layer:
-        row = self.table + index * len(Layer._fields)
-        return Layer(*(row[field] for field in range(len(Layer._fields))))
+        return read(Layer, self.table, index)
 
     def layers(self, first: Count = 0) -> Iterator[tuple[Value, Layer]]:
         for index in loop(self.depth, first):

@@ -1,13 +1,14 @@
 """The equations of one Levenberg-Marquardt epoch, as staged code.
 
-A step d from weights w minimises |e - J d|^2 + sum(decays * (w + d)^2) + damping |d|^2. With fewer weights than
-answers it solves for d. Otherwise the decays are equal, and with v = decay + damping and c = decay / v it solves
+A step d from weights w minimises |e - J d|^2 + decay |w + d|^2 + damping |d|^2. With fewer weights than
+answers it solves for d. Otherwise, with v = decay + damping and c = decay / v it solves
 (J J^T + v I) a = e + c J w for one number per answer, which gives d = J^T a - c w.
 """
 
 from typing import Any, NamedTuple
 
 from swarmfit_nets.kernels.lm_algebra import (
+    PANEL,
     QUAD,
     Matrix,
     copy,
@@ -24,7 +25,7 @@ from swarmfit_nets.kernels.lm_algebra import (
 from swarmfit_nets.kernels.lm_curvature import add_moments, rows_gram, signal_gram, weights_gram
 from swarmfit_nets.kernels.lm_passes import Blocks, Net, backward, forward, pull, push
 from swarmfit_nets.kernels.staging import cases, loop, repeat, when
-from swarmfit_nets.kernels.values import Memory, Value, Variable, at_least
+from swarmfit_nets.kernels.values import Memory, Value, Variable, at_least, at_most, pack, where
 
 
 class Sizes(NamedTuple):
@@ -40,7 +41,6 @@ class Sizes(NamedTuple):
     signals: Any
     deltas: Any
     """Rows of each."""
-    groups: Any
 
 
 class Space(NamedTuple):
@@ -49,13 +49,11 @@ class Space(NamedTuple):
     weights: Any
     trial: Any
     best: Any
-    decays: Any
     gradient: Any
-    """J^T e, less the pull of the decays. When solving for the answers, J w."""
+    """J^T e when solving for the weights, and J w when solving for the answers."""
     residuals: Any
     solution: Any
     scales: Any
-    evidence: Any
     loss: Any
     signals: Any
     other_signals: Any
@@ -88,6 +86,10 @@ class System:
     def spare(self) -> Memory:
         return either(self._turn > 0, self.space.signals, self.space.other_signals)
 
+    def wanted(self) -> Value:
+        """False once another thread has asked to stop."""
+        return self.stop[0].equals(0)
+
     def accept(self) -> None:
         """Move to the trial weights, which were the last to be measured."""
         copy(self.space.weights, self.space.trial, self.sizes.padded)
@@ -101,7 +103,7 @@ class System:
             fill(space.gradient, sizes.padded, 0)
             fill(space.moments, sizes.moments, 0)
         index = Variable(0)
-        for _ in repeat(lambda: (index < rows.blocks) & self.stop[0].equals(0)):
+        for _ in repeat(lambda: (index < rows.blocks) & self.wanted()):
             block = rows.block(net, index.get())
             with when(rows.blocks > 1):
                 forward(net, space.weights, block, signals.data)
@@ -136,44 +138,43 @@ class System:
             largest.set(at_least(largest, self.gram.row(i)[i]))
         return largest.get()
 
-    def penalty(self, weights: Memory) -> Value:
-        running = Variable(quad(0))
-        for i in loop(self.sizes.padded, 0, QUAD):
-            running += load(self.space.decays, i) * load(weights, i) * load(weights, i)
-        return total(running.get())
+    def squares(self, weights: Memory) -> Value:
+        return dot(weights, weights, self.sizes.padded)
 
-    def squared_slope(self) -> Value:
-        """|J^T e - decays * w|^2."""
+    def squared_slope(self, decay: Value) -> Value:
+        """|J^T e - decay w|^2."""
         space, size = self.space, self.sizes.equations
-        running = Variable(quad(0))
-        with when(~self.by_rows):
-            for i in loop(size, 0, QUAD):
-                slope = load(space.gradient, i) - load(space.decays, i) * load(space.weights, i)
-                running += slope * slope
-        squared = Variable(total(running.get()))
-        with when(self.by_rows):
-            for i in loop(size):
-                start, row = i & -QUAD, self.gram.row(i)
-                along = Variable(load(row, start) * load(space.residuals, start) * 0.5)
-                for j in loop(size, start + QUAD, QUAD):
-                    along += load(row, j) * load(space.residuals, j)
-                running += along * space.residuals[i]
-            crossed = dot(space.residuals, space.gradient, size)
-            squared.set(2 * total(running.get()) + space.decays[0] * (self.penalty(space.weights) - 2 * crossed))
+        squared = Variable(real(0))
+        for by_rows in cases(self.by_rows, (False, True)):
+            running = Variable(quad(0))
+            if by_rows:
+                for i in loop(size):
+                    start, row = i & -QUAD, self.gram.row(i)
+                    along = Variable(load(row, start) * load(space.residuals, start) * 0.5)
+                    for j in loop(size, start + QUAD, QUAD):
+                        along += load(row, j) * load(space.residuals, j)
+                    running += along * (2 * space.residuals[i])
+                crossed = dot(space.residuals, space.gradient, size)
+                squared.set(total(running.get()) + decay * (decay * self.squares(space.weights) - 2 * crossed))
+            else:
+                for i in loop(size, 0, QUAD):
+                    slope = load(space.gradient, i) - decay * load(space.weights, i)
+                    running += slope * slope
+                squared.set(total(running.get()))
         return squared.get()
 
-    def propose(self, damping: Value) -> None:
+    def propose(self, decay: Value, damping: Value) -> None:
         """Put the weights after a step in `trial`."""
         space, sizes = self.space, self.sizes
-        self._damp(damping)
-        shrink = space.decays[0] / (space.decays[0] + damping)
-        for by_rows in cases(self.by_rows, (False, True)):
-            for i in loop(sizes.equations):
-                if by_rows:
-                    wanted = space.residuals[i] + shrink * space.gradient[i]
-                else:
-                    wanted = space.gradient[i] - space.decays[i] * space.weights[i]
-                self.factor.row(i)[sizes.equations] = quad(wanted)
+        self._shift(decay + damping)
+        shrink = decay / (decay + damping)
+        base, extra = (
+            either(self.by_rows, space.residuals, space.gradient),
+            either(self.by_rows, space.gradient, space.weights),
+        )
+        gain = where(self.by_rows, shrink, -decay)
+        for i in loop(sizes.equations):
+            self.factor.row(i)[sizes.equations] = quad(base[i] + gain * extra[i])
         factorise(self.factor, sizes.equations, space.scales, 0)
         substitute(space.solution, self.factor, sizes.equations, space.scales)
         for by_rows in cases(self.by_rows, (False, True)):
@@ -183,25 +184,27 @@ class System:
             if by_rows:
                 pull(space.trial, self.net, self.signals, self.deltas, space.solution, space.scratch)
 
-    def determined(self) -> Memory:
-        """1 - decays * diag((curvature + decays)^-1), which sums to the effective number of weights."""
-        size, out = self.sizes.equations, self.space.solution
-        self._damp(real(0))
+    def effective_weights(self, decay: Value) -> Value:
+        """The sum of s / (s + decay) over the eigenvalues s of J^T J, which J J^T shares: n - decay |U^-T|^2."""
+        size = self.sizes.equations
+        self._shift(decay)
         inverse = self.factor.at(0, size + QUAD)
         for i in loop(size):
-            fill(self.factor.row(i) + size, size + QUAD, 0)
+            fill(self.factor.row(i) + size, QUAD + at_most((i & -PANEL) + PANEL, size), 0)
             inverse.row(i)[i] = 1
         factorise(self.factor, size, self.space.scales, 1)
-        fill(out, size, 1)
+        count = Variable(real(0))
         for i in loop(size):
-            for j in loop(i + 1, 0, QUAD):
-                entries = load(inverse.row(i), j)
-                out[j] = load(out, j) - load(self.space.decays, j) * entries * entries
-        return out
+            count += 1 - decay * dot(inverse.row(i), inverse.row(i), (i & -QUAD) + QUAD)
+        return count.get()
 
-    def _damp(self, damping: Value) -> None:
+    def _shift(self, amount: Value) -> None:
+        """factor = curvature + amount I."""
         size = self.sizes.equations
-        for i in loop(size):
-            start = i & -QUAD
-            copy(self.factor.row(i) + start, self.gram.row(i) + start, size - start)
-            self.factor.row(i)[i] = self.gram.row(i)[i] + (self.space.decays[i] + damping)
+        for i in loop(size, 0, QUAD):
+            for row in range(QUAD):
+                diagonal = pack([amount if lane == row else real(0) for lane in range(QUAD)])
+                self.factor.row(i + row)[i] = load(self.gram.row(i + row), i) + diagonal
+            for j in loop(size, i + QUAD, QUAD):
+                for row in range(QUAD):
+                    self.factor.row(i + row)[j] = load(self.gram.row(i + row), j)
