@@ -1,7 +1,7 @@
 """Predictions of a batch of nets.
 
 Dense nets run in float64, as the graph does, since lm and bayes can leave large weights that cancel. Nets for images
-run in the float32 kernels that trained them.
+run in the float32 kernels that trained them. Kernels are imported on use, so that listing options loads no numba.
 """
 
 import numpy as np
@@ -46,6 +46,8 @@ def features(stack: Stack, weights: Array, x: Array) -> Array:
 
 def _dense_sums(stack: Stack, nets: Array, x: Array, jobs: int) -> Array:
     """Rows are cut by the net's shape alone, so that its results do not depend on the batch."""
+    from swarmfit_nets.kernels.activations import KINDS, activate_all
+
     widest = max(layer.units for layer, _ in stack.weighted)
     rows = max(1, min(len(x), max(256, CHUNK_VALUES // widest)))
     group = max(1, CHUNK_VALUES // (widest * rows))
@@ -56,8 +58,9 @@ def _dense_sums(stack: Stack, nets: Array, x: Array, jobs: int) -> Array:
         values = x[part].T
         with np.errstate(all="ignore"):
             for depth, (weight, bias) in enumerate(stack.split(nets[some])):
-                for op in activation_ops(stack.weighted[depth - 1][0].activation) if depth else ():
-                    values = op(values)
+                if depth:
+                    values = np.ascontiguousarray(values)
+                    activate_all(KINDS.index(stack.weighted[depth - 1][0].activation), values.ravel())
                 values = weight * values if weight.shape[2] == 1 else weight @ values
                 values += bias[..., None]
         sums[some, part] = values.transpose(0, 2, 1)

@@ -1,14 +1,23 @@
-"""Activations without branches or libm, for scalars and vectors of float32 (within 1e-6) or float64 (within 1e-14).
+"""Activations without branches or libm, for scalars and vectors of float32 (within 1e-6) or float64 (within 1e-14)."""
 
-Staged code calls `activate` and `slope`. numba code calls `activated((code, x))` and `sloped((code, y))`, where `code`
-is a place in `KINDS`; its loops still vectorise.
-"""
-
-from collections.abc import Callable
 from math import log
+from typing import Any
 
-from swarmfit_nets.kernels.staging import cases, staged
-from swarmfit_nets.kernels.values import INDEX, SINGLE, WORD, Number, Value, Variable, at_least, at_most, fma, where
+from swarmfit import kernel
+from swarmfit_nets.kernels.staging import cases, loop, staged
+from swarmfit_nets.kernels.values import (
+    INDEX,
+    LANES,
+    SINGLE,
+    WORD,
+    Memory,
+    Number,
+    Value,
+    at_least,
+    at_most,
+    fma,
+    where,
+)
 
 KINDS = ("linear", "sigmoid", "tanh", "relu")
 LN2 = log(2)
@@ -66,15 +75,18 @@ def slope(kind: str, y: Value, times: Value) -> Value:
     return where(y > 0, times, 0) if kind == "relu" else times
 
 
-def _chosen(function: Callable[[str, Value], Value]) -> Callable[[Value, Value], Value]:
-    def choose(code: Value, x: Value) -> Value:
-        result = Variable(x)
-        for kind in cases(code, KINDS):
-            result.set(function(kind, x))
-        return result.get()
-
-    return choose
+def _activate_all(code: Value, values: Memory, count: Value) -> None:
+    for kind in cases(code, KINDS):
+        for at in loop(count - (LANES - 1), step=LANES):
+            values[at] = activate(kind, values.vector(at))
+        for at in loop(count, start=count & -LANES):
+            values[at] = activate(kind, values[at])
 
 
-activated = staged(_chosen(activate), returns=1)
-sloped = staged(_chosen(lambda kind, y: slope(kind, y, Value(y.element(1)))), returns=1)
+_staged_activate_all = staged(_activate_all)
+
+
+@kernel(fastmath=False)
+def activate_all(code: int, values: Any) -> None:
+    """Apply KINDS[code] to a flat array in place, many times faster than NumPy does in float64."""
+    _staged_activate_all((code, values, len(values)))

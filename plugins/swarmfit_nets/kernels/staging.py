@@ -19,7 +19,7 @@ from numba.extending import intrinsic
 from swarmfit_nets.kernels.values import INDEX, Memory, Value, Variable, builder, builders, raw
 
 Option = TypeVar("Option")
-Staged = TypeVar("Staged", bound=Callable[..., Value | None])
+Staged = TypeVar("Staged", bound=Callable[..., None])
 Count: TypeAlias = Value | int
 
 
@@ -122,11 +122,8 @@ def routine(function: Staged) -> Staged:
     return cast("Staged", call)
 
 
-def staged(function: Callable[..., Value | None], returns: int | None = None) -> Any:
-    """`function` for numba code to call, with its arguments in one tuple. Contiguous arrays arrive as `Memory`.
-
-    `returns` is the place of the argument whose type the result has, if there is a result.
-    """
+def staged(function: Callable[..., None]) -> Any:
+    """`function` for numba code to call, with its arguments in one tuple. Contiguous arrays arrive as `Memory`."""
 
     def typer(_: Any, arguments: Any) -> Any:
         def emit(context: Any, code: Any, signature: Any, values: Any) -> Any:
@@ -142,10 +139,10 @@ def staged(function: Callable[..., Value | None], returns: int | None = None) ->
                 return kind.instance_class(*items) if hasattr(kind, "instance_class") else items
 
             with _emitting(code):
-                result = function(*receive(signature.args[0], values[0]))
-                return context.get_dummy_value() if result is None else result.raw
+                function(*receive(signature.args[0], values[0]))
+            return context.get_dummy_value()
 
-        return (types.none if returns is None else arguments[returns])(arguments), emit
+        return types.none(arguments), emit
 
     return intrinsic(typer)
 
