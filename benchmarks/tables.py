@@ -27,7 +27,7 @@ def read(path, **options):
 def curves() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     yield "thermocouple", *read(built_ins()["thermocouple"].parent / "data/thermocouple.csv").values()
     for file, (x, y) in CURVES.items() if REAL_DATA else ():
-        columns = read(REAL_DATA / "sensors" / file, **({"skip": 60, "columns": ["y", "x"]} if "nist" in file else {}))
+        columns = read(REAL_DATA / "sensors" / file, **({"skip": 60, "names": ["y", "x"]} if "nist" in file else {}))
         yield file.partition(".")[0], columns[x], columns[y]
 
 

@@ -104,6 +104,19 @@ class Split(Options):
         return self
 
 
+class ModelKeys(Options):
+    """The keys of `[model]` that the host reads."""
+
+    use: str = "mlp"
+    """The model."""
+    log_inputs: bool = False
+    """Give the model the logarithm of each input, shifted if it is not positive."""
+    log_output: bool = False
+    """Have the model predict the logarithm of the answer, which evens out relative error."""
+    level_means: bool = False
+    """Train on the mean input of the rows that share an answer, so that noisy readings do not make steps."""
+
+
 class Penalty(Interval):
     """Adds `weight` times the total amount by which predictions leave the range."""
 

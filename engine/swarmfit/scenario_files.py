@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from swarmfit.errors import InputError, suggest
 from swarmfit.limits import MAX_NESTING, MAX_SCENARIO_BYTES
 from swarmfit.registry import Registry
-from swarmfit.scenario import FORMAT, Scenario
+from swarmfit.scenario import FORMAT, ModelKeys, Scenario
 from swarmfit.validation import validate
 
 ScenarioLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -60,15 +60,14 @@ def parse_scenario(values: Mapping[str, Any]) -> Scenario:
 def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_SCENARIO_BYTES:
         raise InputError(f"{path} is over the limit of 1 MB for a scenario. For a data file, use `swarmfit fit`.")
-    content = path.read_bytes()
     try:
-        values = tomllib.loads(content.decode(json.detect_encoding(content), "replace"))
+        values = tomllib.loads(path.read_text(json.detect_encoding(path.read_bytes()), "replace"))
     except RecursionError:
         raise InputError(f"{path} is nested more than {MAX_NESTING} deep.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f'{path} is not valid TOML: {error}. Write key = value, with text in straight quotes ("mlp"), a point in '
-            "decimals (0.5), true and false in lower case, and / in paths. For a data file, use `swarmfit fit`."
+            f"{path} is not valid TOML: {error}. Write key = value with ordinary spaces, text in straight quotes, a point in "
+            "decimals (0.5), true and false in lower case, and / in paths. For data, use `swarmfit fit`."
         ) from None
     if "\N{REPLACEMENT CHARACTER}" in str(values):  # in a comment it does no harm
         raise InputError(f"{path} has letters in an encoding that TOML does not allow. Save it as UTF-8.")
@@ -108,7 +107,7 @@ def _switch_plugin(table: dict[str, Any], kind: str, name: str, registry: Regist
     if kind == "optimizer":
         kept = {"evaluations", "seconds", "seed"} | (known & {"population"})
     else:
-        kept = {"log_inputs", "log_output"} | known
+        kept = set(ModelKeys.model_fields) | known
     for key in set(table) - kept:
         del table[key]
 

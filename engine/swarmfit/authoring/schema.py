@@ -6,8 +6,7 @@ from pydantic.json_schema import models_json_schema
 
 from swarmfit.contracts.source import Function
 from swarmfit.host import Host, HostOptions
-from swarmfit.scenario import Scenario
-from swarmfit.search.family import FamilyKey
+from swarmfit.scenario import ModelKeys, Scenario
 from swarmfit.search.space import Choice, Range
 
 DEFAULTS = {"model": "mlp", "optimizer": "pso", "data": "table"}
@@ -16,7 +15,7 @@ SECTIONS = {"model": "model", "optimizer": "optimizer", "target": "deploy", "sou
 
 def scenario_schema(**host_options: Unpack[HostOptions]) -> dict[str, Any]:
     entries = [entry for entry in Host.of(host_options).registry.entries if not entry.fault]
-    kinds: list[Any] = [Scenario, FamilyKey, Range, Choice, *(entry.load().Options for entry in entries)]
+    kinds: list[Any] = [Scenario, ModelKeys, Range, Choice, *(entry.load().Options for entry in entries)]
     refs, schema = models_json_schema([(kind, "validation") for kind in dict.fromkeys(kinds)])
     definitions = schema["$defs"]
 
@@ -40,7 +39,7 @@ def scenario_schema(**host_options: Unpack[HostOptions]) -> dict[str, Any]:
         rules.setdefault(section, []).append({"if": chosen, "then": {"properties": options}})
     top = defined(Scenario)
     fields = top["properties"]
-    fields["model"]["properties"] = {key: searchable(field) for key, field in defined(FamilyKey)["properties"].items()}
+    fields["model"]["properties"] = {key: searchable(field) for key, field in defined(ModelKeys)["properties"].items()}
     for section, conditions in rules.items():
         fields[section] |= (
             {"items": {"allOf": [fields[section].get("items", {}), *conditions]}}

@@ -41,6 +41,8 @@ def _curve(problem: Problem, sized: bool) -> dict[str, Any]:
             {"use": "table", "reach": 0, "knots": _choice(*(n for n in (3, 5, 9, 17, 33, 65) if n < max(4, levels)))},
         ]
     model = {"log_inputs": EITHER, "log_output": EITHER, "choice": families}
+    if len(np.unique(y, axis=0)) <= len(y) / 3 and levels > len(np.unique(y, axis=0)):
+        model["level_means"] = EITHER
     objective = {"monotonic": True} if y.shape[1] == 1 and looks_monotonic(x, y[:, 0]) else {}
     return {"split": {"folds": 10 if len(x) < 5000 else 3}, "model": model, "objective": objective}
 

@@ -1,6 +1,5 @@
 """A run's result in sentences and tables."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +21,9 @@ def settings(table: dict[str, Any]) -> str:
     """Options on one line."""
 
     def text(value: Any) -> str:
-        return shown(value) if isinstance(value, float | str) else json.dumps(value, ensure_ascii=False)
+        if isinstance(value, dict):
+            return f"{{{settings(value)}}}"
+        return f"[{', '.join(map(text, value))}]" if isinstance(value, list) else shown(value)
 
     kept = {key: value for key, value in table.items() if key != "use" and value is not False}
     return ", ".join(key if value is True else f"{key} = {text(value)}" for key, value in kept.items())
@@ -67,7 +68,10 @@ def _model(result: dict[str, Any]) -> Iterator[str | Sheet]:
     if result["front"]:
         yield _front(result)
     if result.get("forecast"):
-        yield Sheet("forecast", "Forecast", list(result["forecast"][0]), [list(r.values()) for r in result["forecast"]])
+        lines = [
+            line | {"chance": f"{line['chance']:.1%}"} if "chance" in line else line for line in result["forecast"]
+        ]
+        yield Sheet("forecast", "Forecast", list(lines[0]), [list(line.values()) for line in lines])
     if record := result.get("chances"):
         low, high = record["interval"]
         verdict = (
@@ -77,6 +81,11 @@ def _model(result: dict[str, Any]) -> Iterator[str | Sheet]:
             f"Test record: the favourite won in {record['right']} of {record['groups']} ({record['within']}); 95% "
             f"interval {low:.0%} to {high:.0%}. That is {verdict} a blind guess ({record['blind']:.0%})."
         )
+        if record["brier"] > record["blind_brier"]:
+            yield (
+                "Do not take these chances at face value: on the test rows they scored worse than even odds "
+                f"(Brier score {record['brier']:.2f} against {record['blind_brier']:.2f})."
+            )
     yield from firmware(result)
 
 

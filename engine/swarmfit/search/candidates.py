@@ -17,11 +17,12 @@ from swarmfit.host import Host
 from swarmfit.limits import MAX_DIMENSIONS
 from swarmfit.ops import Array
 from swarmfit.registry import blame
-from swarmfit.search.family import Family, FamilyKey
+from swarmfit.scenario import ModelKeys
+from swarmfit.search.family import Family
 from swarmfit.search.space import Space
 from swarmfit.validation import mentions, validate
 
-HOST_KEYS = tuple(FamilyKey.model_fields)
+HOST_KEYS = tuple(ModelKeys.model_fields)
 
 
 class Recipe(NamedTuple):
@@ -86,7 +87,7 @@ class Candidates:
     def recipe(self, table: dict[str, Any]) -> Recipe:
         key = to_json([*map(table.get, HOST_KEYS)], fallback=repr)
         if (family := self._families.get(key)) is None:
-            named = validate(FamilyKey, {name: table[name] for name in HOST_KEYS if name in table}, self.place)
+            named = validate(ModelKeys, {name: table[name] for name in HOST_KEYS if name in table}, self.place)
             family = self._families[key] = Family(named, self._kind(named.use), self.problem, self.host.jobs)
         options = self._options(table, type(family.model))
         with blame("model", family.name):

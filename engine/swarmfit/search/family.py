@@ -6,31 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from swarmfit.contracts.model import Candidate, Fold, Model, Problem, Rows, Trained
-from swarmfit.contracts.options import Options
 from swarmfit.errors import InputError, SwarmfitError
 from swarmfit.graph import Graph
 from swarmfit.ops import Array, Clamp, Exp, Log, Op, Scale
 from swarmfit.registry import blame
-
-
-class FamilyKey(Options):
-    """The keys of `[model]` that the host reads."""
-
-    use: str = "mlp"
-    """The model."""
-    log_inputs: bool = False
-    """Give the model the logarithm of each input, shifted if it is not positive."""
-    log_output: bool = False
-    """Have the model predict the logarithm of the answer, which evens out relative error."""
+from swarmfit.scenario import ModelKeys
 
 
 class Family:
-    def __init__(self, key: FamilyKey, kind: type[Model], problem: Problem, jobs: int) -> None:
+    def __init__(self, key: ModelKeys, kind: type[Model], problem: Problem, jobs: int) -> None:
         if key.log_output and problem.task == "classification":
             raise InputError("model.log_output: this applies to regression only. Remove it.")
         if key.log_inputs and len(problem.input_shape) > 1:
             raise InputError("model.log_inputs: this applies to columns, not images. Remove it.")
-        self.name = key.use
+        if key.level_means and (problem.task == "classification" or len(problem.input_shape) > 1):
+            raise InputError("model.level_means: this applies to regression on columns only. Remove it.")
+        self.name, self._average = key.use, key.level_means
         x = problem.rows.x
         axes = (0,) if x.ndim == 2 else (0, 2, 3)
         self._clamp = Clamp(x.min(axes, keepdims=True)[0].astype(float), x.max(axes, keepdims=True)[0].astype(float))
@@ -43,7 +34,8 @@ class Family:
     def train(self, candidates: Sequence[Candidate], fold: Fold) -> Trained:
         if fold not in self._folds:
             validation = fold.validation and self._rows(fold.validation)
-            self._folds[fold] = replace(fold, training=self._rows(fold.training), validation=validation)
+            training = _level_means(fold.training) if self._average else fold.training
+            self._folds[fold] = replace(fold, training=self._rows(training), validation=validation)
         with blame("model", self.name), np.errstate(all="ignore"):
             return self.model.train(candidates, self._folds[fold])
 
@@ -74,6 +66,11 @@ class Family:
 
     def _rows(self, rows: Rows) -> Rows:
         return Rows(self._x(rows.x), rows.y if self._y_shift is None else np.log(rows.y + self._y_shift), rows.soft)
+
+
+def _level_means(rows: Rows) -> Rows:
+    answers, level, counts = np.unique(rows.y, axis=0, return_inverse=True, return_counts=True)
+    return Rows(np.column_stack([np.bincount(level.ravel(), values) / counts for values in rows.x.T]), answers)
 
 
 def _shifts(columns: Array) -> Array:

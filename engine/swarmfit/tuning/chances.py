@@ -26,4 +26,6 @@ def record(outputs: Array, y: Array, groups: Array) -> dict[str, Any]:
     z = 1.959964
     middle, half = right + z * z / 2, z * np.sqrt(right * (count - right) / count + z * z / 4)
     interval = [float(end / (count + z * z)) for end in (middle - half, middle + half)]
-    return {"groups": count, "right": right, "interval": interval, "blind": float((1 / sizes).mean())}
+    brier, blind_brier = (float(np.square(given - y[:, 0]).mean()) for given in (shares, 1 / sizes[index]))
+    found = {"groups": count, "right": right, "interval": interval, "blind": float((1 / sizes).mean())}
+    return found | {"brier": brier, "blind_brier": blind_brier}

@@ -15,6 +15,8 @@ from swarmfit.contracts.model import Problem, Rows
 from swarmfit.contracts.target import Brief, Deployment, Target
 from swarmfit.graph import Graph
 
+INPUT_ROUNDING = 1e-4  # a target measures its deviation at inputs that it can represent
+
 
 class Built(NamedTuple):
     what: str
@@ -93,7 +95,8 @@ class TargetSuite(Suite):
             gap, claimed = np.abs(found - rows.y).max() / max(np.ptp(rows.y), 1), built.deployment.max_deviation
             require(gap <= 0.02, f"for {built.what}, it is off by {gap:.2g} of the range")
             require(
-                gap <= 2 * claimed + 1e-9, f"for {built.what}, it reports a deviation of {claimed:.2g}, not {gap:.2g}"
+                gap <= 2 * claimed + INPUT_ROUNDING,
+                f"for {built.what}, it reports a deviation of {claimed:.2g}, not {gap:.2g}",
             )
 
     def check_saturates_outside_the_range(self) -> None:
