@@ -17,6 +17,7 @@ import numpy as np
 from swarmfit import Array, Brief
 from swarmfit_cortexm.blob import SEAL_BYTES, Blob
 from swarmfit_cortexm.integer import fixed
+from swarmfit_cortexm.integer.layer import Layer
 from swarmfit_cortexm.integer.program import STACK_BUFFERS, Program
 from swarmfit_cortexm.integer.stage import Stage
 from swarmfit_cortexm.interface import Interface
@@ -39,6 +40,7 @@ class Step(NamedTuple):
 
     stage: Stage
     name: str
+    linkage: str
     signature: str
     arguments: list[str]
     reads: str
@@ -81,7 +83,7 @@ class Component:
         steps, interface = list(self._steps()), self.plan.interface
         tables = [_table(f"{step.name}_{name}", table) for step in steps for name, table in step.stage.tables.items()]
         used = sum(table.nbytes for stage in self.program.stages for table in stage.tables.values())
-        bits = [stage.bits for stage in self.program.stages if stage.kind == "layer" and hasattr(stage, "bits")]
+        bits = [stage.bits for stage in self.program.stages if isinstance(stage, Layer)]
         return {
             "name": self.name,
             "NAME": self.name.upper(),
@@ -117,11 +119,13 @@ class Component:
             writes = "uint16_t" if stage.short else "int32_t"
             target = "output" if stage is stages[-1] else f"{'ab'[index % 2]}.{'narrow' if stage.short else 'wide'}"
             parameters = [f"const {_type(f'{name}_{key}', table)} *{key}" for key, table in stage.tables.items()]
-            signature = f"{name}({', '.join([*parameters, f'const {reads} *in', f'{writes} *out'])})"
+            out = f"{writes} *{'RESTRICT ' * (isinstance(stage, Layer) and stage.keeps_inputs)}out"
+            signature = f"{name}({', '.join([*parameters, f'const {reads} *in', out])})"
             if len(signature) > 104:
                 signature = signature.replace(f", const {reads} *in,", f",\n    const {reads} *in,")
             arguments = [*(f"blob->{name}_{key}" for key in stage.tables), source, target]
-            yield Step(stage, name, signature, arguments, reads, writes)
+            linkage = "STAGE" if isinstance(stage, Layer) and stage.size > 1 else "static"
+            yield Step(stage, name, linkage, signature, arguments, reads, writes)
             source, reads = target, writes
 
     def _input_lines(self) -> Iterator[str]:

@@ -11,7 +11,7 @@ PORT = 500_000_000  # the largest count between stages and at an output: the dif
 ACCUMULATOR = 0.99 * 2**31  # the rest is for rounding
 ONE = 2**30
 LOG_BITS = 24  # the fraction of a binary logarithm, into exp and out of log
-FRACTION_BITS = 12  # between two entries of the sigmoid's table
+FRACTION_BITS = 16  # between two entries of the sigmoid's table
 SIGMOID_PIECES = 16
 
 
@@ -71,11 +71,11 @@ def decay(t: Array, shift: Array | int, degree: int) -> Array:
 
 @cache
 def sigmoid_table(steps: int) -> tuple[Array, float]:
-    """sigmoid(-z) * (2 ** 17 - 2) for linear interpolation, and the z that one step covers."""
-    width = (2 * np.log(steps) + 0.8) / steps  # the tail that is cut off is about as large as the error between entries
-    tail = 1 / (1 + np.exp(width * np.arange(steps + 1)))
-    sag = tail * (1 - tail) * (1 - 2 * tail) * width**2 / 16  # lowering the entries halves a chord's error
-    return integers((tail - sag) * (2**17 - 2)), float(width)
+    """sigmoid(z) * 2 ** 16 for linear interpolation, and the z that one step covers."""
+    width = min(2 * np.log(steps) + 0.8, 11.5) / steps  # the tail that is cut off is about the error between entries
+    value = 1 / (1 + np.exp(-width * np.arange(steps + 1)))
+    bulge = value * (1 - value) * (2 * value - 1) * width**2 / 16  # raising the entries halves a chord's error
+    return np.append(integers((value + bulge) * 2**16)[:-1], 2**16 - 1), float(width)
 
 
 @cache

@@ -82,7 +82,8 @@ class Layer(Stage):
         if block.activation in ("sigmoid", "tanh"):
             scale, shift = _for_sigmoid(scale, arithmetic, block.activation == "tanh")
             gain, offset = (2, -1) if block.activation == "tanh" else (1, 0)
-            gains, offsets = np.full(units, gain / full), np.full(units, float(offset))
+            count = gain / (ONE if arithmetic.wide else 2**bits)  # the table's result is rounded down
+            gains, offsets = np.full(units, count), np.full(units, offset + count / 2)
         elif block.activation == "none":
             gains, offsets = 1 / scale, zero
         else:
@@ -123,7 +124,7 @@ class Layer(Stage):
             cells = pool.height * pool.width
             gains = gains * 2 ** (cells - 1).bit_length() / cells
         elif pool.kind == "stochastic" and block.activation == "tanh":
-            floor, offsets = full // 2, 0 * offsets
+            floor, offsets = (full + 1) // 2, offsets + 1
             high = high - floor
         layer = cls(
             tables={"unit": records(**columns)},
@@ -175,7 +176,10 @@ class Layer(Stage):
             return 1
         if run <= UNROLLED and sums * rows * columns >= 4:
             return run
-        return min(run, 8 if sums * rows * columns * run >= 256 else 2 if self.dsp else 1)
+        products = sums * rows * columns * run
+        if self.dsp and self.arithmetic.weight_bits == 16:
+            return min(run, 2 * UNROLLED if run <= 2 * UNROLLED or products >= 2048 else 8)
+        return min(run, 8 if products >= 256 else 4)
 
     @property
     def flat(self) -> bool:
@@ -186,6 +190,11 @@ class Layer(Stage):
     def paired(self) -> bool:
         """Whether SMLAD does two products at once."""
         return self.dsp and self.arithmetic.weight_bits == 16 and self.stride > 1
+
+    @property
+    def keeps_inputs(self) -> bool:
+        """Whether inputs should stay in registers from one unit to the next. The Cortex-M0 has too few for many."""
+        return self.dsp or prod(self.runs) <= 2
 
     @property
     def shares_loads(self) -> bool:
@@ -229,13 +238,12 @@ class Layer(Stage):
             series, piece = fixed.sigmoid_series(self.arithmetic.sigmoid)[0], np.abs(sums) >> shift
             tail = fixed.horner(series[np.minimum(piece, SIGMOID_PIECES - 1)], fixed.centred(np.abs(sums), 32 - shift))
             tail = np.where(piece < SIGMOID_PIECES, np.maximum(tail, 0), 0)
-        else:
-            table = fixed.sigmoid_table(self.arithmetic.sigmoid)[0]
-            place = (sums ^ sums >> 31) >> shift
-            step = np.minimum(place >> FRACTION_BITS, self.arithmetic.sigmoid)
-            here, fall = np.append(table[:-1], 0)[step], np.append(-np.diff(table), 0)[step]
-            tail = (here - (fall * (place & (2**FRACTION_BITS - 1)) >> FRACTION_BITS)) >> (17 - self.bits)
-        return np.where(sums < 0, tail, full - tail)
+            return np.where(sums < 0, tail, full - tail)
+        table, sign = fixed.sigmoid_table(self.arithmetic.sigmoid)[0], sums >> 31
+        place = np.minimum((sums ^ sign) >> shift, (self.arithmetic.sigmoid << FRACTION_BITS) - 1)
+        step = place >> FRACTION_BITS
+        value = (table[step] << FRACTION_BITS) + np.diff(table)[step] * (place % 2**FRACTION_BITS)
+        return (value ^ sign) % 2**32 >> (32 - self.bits)
 
     @property
     def routines(self) -> set[str]:
