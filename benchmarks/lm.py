@@ -45,7 +45,7 @@ class Case(NamedTuple):
     @property
     def epochs(self) -> int:
         """Enough for bayes to weigh the evidence in most of them, and for a call to outlast its overhead."""
-        return 4 * WARM_UP if self.trainer == "bayes" else 2 if self.rows > 10_000 else EPOCHS
+        return 4 * WARM_UP if self.trainer == "bayes" else 3 if self.rows * self.stack.size > 1e7 else EPOCHS
 
     def examples(self) -> Examples:
         random = np.random.default_rng(0)
@@ -77,7 +77,7 @@ CASES = [
 
 def ours(case: Case, jobs: int = 1, clock: Callable[[], float] = time.process_time) -> float:
     stack, seeds = case.stack, np.arange(case.nets)
-    settings = [Settings(case.trainer, case.epochs)] * case.nets
+    settings = [Settings(case.trainer, case.epochs, goal=1e-14)] * case.nets
     task = Task(stack, stack.start(seeds), settings, seeds, case.examples(), jobs=jobs)
     repeats = 3 if case.rows * stack.size > 1e5 else 30
     return cpu_seconds(lambda: lm.train(task), repeats, clock) / lm.train(task).epochs.sum()

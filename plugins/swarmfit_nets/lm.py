@@ -1,12 +1,12 @@
 """The trainers `lm` and `bayes`: Levenberg-Marquardt on a stack of dense layers."""
 
+from array import array
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import lru_cache
 from itertools import combinations, pairwise
 from math import inf, sqrt
 from typing import NamedTuple
-from weakref import finalize
 
 import numpy as np
 
@@ -35,8 +35,9 @@ class Layout(NamedTuple):
 
     shape: tuple[Array, Array, Array]
     offsets: Array
-    doubles: int
-    singles: int
+    """Where each part of the `Space` starts, in float64 places, and then the float32 part."""
+    floats: int
+    """The size of a thread's workspace, in float32 places."""
     sizes: Sizes
     width: int
 
@@ -46,7 +47,7 @@ def train(task: Task) -> Outcome:
     layout = _layout(stack, rows)
     threads = min(task.jobs, count)
     require_memory(
-        threads * (8 * layout.doubles + 4 * layout.singles),
+        4 * threads * layout.floats + 16 * task.training.x.size,
         f"Levenberg-Marquardt with {layout.sizes.equations:,} equations",
         'Use trainer = "adam", fewer hidden units or fewer jobs.',
     )
@@ -54,10 +55,10 @@ def train(task: Task) -> Outcome:
     validation = training[:0]
     if task.validation is not None:
         validation = _blocks(task.validation, min(layout.width, _width(len(task.validation.x), QUAD)))
-    sets = training, validation, np.array([*training.shape[::2], *validation.shape[::2]])
+    sets = training, validation, (*training.shape[::2], *validation.shape[::2])
     distinct = {id(settings): settings for settings in task.settings}
     known = {key: _recipe(settings, stack, rows, len(training)) for key, settings in distinct.items()}
-    recipes = np.array([known[id(settings)] for settings in task.settings], float)
+    recipes = np.frombuffer(b"".join([known[id(settings)] for settings in task.settings]))
     longest = max(settings.epochs for settings in distinct.values())
     weights, epochs = np.array(task.weights, float, order="C"), np.zeros(count, np.int64)
     history = np.empty((count, longest if task.history else 0))
@@ -65,7 +66,8 @@ def train(task: Task) -> Outcome:
     stop = np.zeros(1, np.int64)
 
     def run(span: tuple[int, int]) -> None:
-        workspace = aligned(2 * layout.doubles).view(float), layout.offsets, aligned(layout.singles)
+        floats = aligned(layout.floats)
+        workspace = floats.view(float), layout.offsets, floats
         kernels.train(layout.shape, sets, workspace, batch, *span, stop)
 
     spans = list(pairwise(_cuts(count, threads)))
@@ -107,10 +109,10 @@ def _summed(settings: Settings, stack: Stack, rows: int) -> int:
     return 2 * rows if settings.loss == "cross_entropy" else rows * stack.outputs
 
 
-def _recipe(settings: Settings, stack: Stack, rows: int, blocks: int) -> kernels.Recipe:
+def _recipe(settings: Settings, stack: Stack, rows: int, blocks: int) -> bytes:
     summed = _summed(settings, stack, rows)
     bayes, decay = settings.trainer == "bayes", settings.weight_decay * summed
-    return kernels.Recipe(
+    recipe = kernels.Recipe(
         bayes,
         settings.loss == "cross_entropy",
         settings.epochs,
@@ -121,6 +123,7 @@ def _recipe(settings: Settings, stack: Stack, rows: int, blocks: int) -> kernels
         rows * stack.outputs,
         1e-7 * sqrt(stack.size / blocks) if rows >= SINGLE_FROM_ROWS else inf,
     )
+    return array("d", recipe).tobytes()  # joining these is much quicker than making an array of tuples
 
 
 @lru_cache(256)
@@ -163,7 +166,7 @@ def _layout(stack: Stack, rows: int) -> Layout:
     offsets = np.cumsum([0, *(_round_up(length + QUAD, 8) for length in lengths)])
     shape = np.array(layers), np.array([len(layers), outputs, *sizes]), np.concatenate(order)
     singles = (signal + delta * outputs + pairs) * width if rows >= SINGLE_FROM_ROWS and not by_rows else 0
-    return Layout(shape, offsets, int(offsets[-1]), singles, sizes, width)
+    return Layout(shape, offsets, 2 * int(offsets[-1]) + _round_up(singles, LANES), sizes, width)
 
 
 def _round_up(count: int, multiple: int) -> int:
@@ -175,18 +178,10 @@ def _width(rows: int, multiple: int) -> int:
     return _round_up(-(-rows // -(-rows // BLOCK_ROWS)), multiple)
 
 
-_kept: dict[int, dict[int, Array]] = {}
-
-
 def _blocks(examples: Examples, width: int) -> Array:
-    """The data of `Blocks`, kept for as long as the examples are."""
+    """The data of `Blocks`."""
     x, y = examples
-    if (by_width := _kept.get(id(x))) is None:
-        by_width = _kept[id(x)] = {}
-        finalize(x, _kept.pop, id(x))
-    if width not in by_width:
-        columns = x.shape[1] + 1 + y.shape[1]
-        table = np.zeros((_round_up(len(x), width), columns))
-        np.concatenate([x, np.ones((len(x), 1)), y], axis=1, out=table[: len(x)])
-        by_width[width] = np.ascontiguousarray(table.reshape(-1, width, columns).transpose(0, 2, 1))
-    return by_width[width]
+    rows, inputs = x.shape
+    table = np.zeros((inputs + 1 + y.shape[1], _round_up(rows, width)))
+    table[:inputs, :rows], table[inputs, :rows], table[inputs + 1 :, :rows] = x.T, 1, y.T
+    return np.ascontiguousarray(table.reshape(len(table), -1, width).transpose(1, 0, 2))

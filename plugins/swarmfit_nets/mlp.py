@@ -10,7 +10,7 @@ from swarmfit_nets.options import NetOptions
 from swarmfit_nets.stack import Dense, Layer, Stack
 
 MAX_LAYERS = 64
-MAX_EQUATIONS = 6_000
+MAX_EQUATIONS = 4_000
 """lm and bayes solve for the weights or for the rows' answers, whichever are fewer."""
 QUICK_EPOCH = 1e9
 """The multiply-adds for an epoch of bayes beyond which adam is the default."""
@@ -33,10 +33,12 @@ class Mlp(Net):
     def defaults(self, options: MlpOptions, stack: Stack) -> dict[str, Any]:
         rows = len(self.problem.rows)
         equations = self._equations(stack)
-        quick = equations**2 * (rows / 4 + equations / 2) <= QUICK_EPOCH
-        trainer = options.trainer or ("bayes" if quick else "adam")
+        work = equations**2 * (rows / 4 + equations / 2) + 500 * rows
+        trainer = options.trainer or ("bayes" if work <= QUICK_EPOCH else "adam")
         if trainer == "bayes":
-            return {"trainer": trainer, "epochs": 100, "scaling": "standard"}
+            # A curve is polished for long. A wide table is noisy, and its nets do better when they stop early.
+            epochs = max(40, min(1000 // stack.input_shape[0] ** 2, int(20 * QUICK_EPOCH / work)))
+            return {"trainer": trainer, "epochs": epochs, "scaling": "standard"}
         if trainer == "lm":
             return {"trainer": trainer, "epochs": 1000, "patience": 6}
         if trainer == "sgd":

@@ -52,6 +52,7 @@ def _train(
     recipes, weights, epochs, history, recorded = batch
     net, sizes = Net(table, numbers[0], numbers[1]), read(Sizes, numbers + 2)
     space = Space(*(doubles + offset for offset in read(Space, offsets)))
+    singles += 2 * offsets[len(Space._fields)]
     with flushing_denormals():
         system = System(net, Blocks(training, extents[0], extents[1]), sizes, space, singles, stop)
         for index in loop(last, first):
@@ -79,7 +80,7 @@ class _Training:
         self.damping, self.decay = Variable(real(FIRST_DAMPING)), Variable(recipe.first_decay)
         self.epochs, self.failures, self.calm, self.warm_up = Variable(0), Variable(0), Variable(0), Variable(WARM_UP)
         self.record, self.steepest = Variable(real(inf)), Variable(recipe.answers)
-        self.loss = Variable(self._measure(self.space.trial, system.rows))
+        self.loss = Variable(self._measure(self.space.trial, system.rows, real(inf)))
         self.moving = Variable(self.loss < inf)
         system.accept()
         copy(self.space.best, self.space.weights, system.sizes.padded)
@@ -108,7 +109,7 @@ class _Training:
         self.moving.set(False)
         for _ in repeat(lambda: searching & (self.damping <= MOST_DAMPING) & system.wanted()):
             system.propose(self.decay.get(), self.damping.get())
-            loss = self._measure(self.space.trial, system.rows)
+            loss = self._measure(self.space.trial, system.rows, enough)
             after = self._objective(loss, self.space.trial)
             searching.set(~(after < enough))
             fall, rise = where(bayes, real(BAYES_FALL), DAMPING_FALL), where(bayes, real(BAYES_RISE), DAMPING_RISE)
@@ -138,14 +139,14 @@ class _Training:
 
     def _watch(self) -> None:
         with when(self.watching):
-            score = self._measure(self.space.weights, self.validation)
+            score = self._measure(self.space.weights, self.validation, self.record.get())
             self.failures.set(where(score < self.record, 0, self.failures + 1))
             with when(score < self.record):
                 self.record.set(score)
                 copy(self.space.best, self.space.weights, self.system.sizes.padded)
 
-    def _measure(self, weights: Memory, rows: Blocks) -> Value:
-        measure(self.system.net, self.entropy, weights, rows, self.system.spare, self.space.loss)
+    def _measure(self, weights: Memory, rows: Blocks, limit: Value) -> Value:
+        measure(self.system.net, self.entropy, weights, rows, self.system.spare, limit, self.space.loss)
         return self.space.loss[0]
 
     def _objective(self, loss: Value, weights: Memory) -> Value:

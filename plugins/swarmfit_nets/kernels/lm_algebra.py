@@ -33,8 +33,8 @@ from swarmfit_nets.kernels.values import (
 
 QUAD = 4
 """The float64 lanes of a vector, and the rows of a tile."""
-PANEL = 64
-"""The rows that a factorisation finishes before it updates the rest, so that they stay in the cache."""
+PANEL, BAND = 64, 96
+"""A factorisation finishes a panel of rows and then updates the rest, a band at a time, so that both stay cached."""
 STORE, SUBTRACT, ADD_WEIGHTED = range(3)
 ONE = integer(1)
 
@@ -223,9 +223,9 @@ def factorise(u: Matrix, size: Any, scales: Memory, inverting: Any) -> None:
             with when(i > first):
                 transposed_product(u.at(i, i), u.at(first, i), u.at(first, i), (QUAD, columns, i - first), SUBTRACT)
             _eliminate(u.at(i, i), columns, scales + i)
-        with when(last < size):
-            rest = (size - last, size + QUAD + last * inverting - last, last - first)
-            transposed_product(u.at(last, last), u.at(first, last), u.at(first, last), rest, SUBTRACT, 1)
+        for i in loop(size, last, BAND):
+            rest = (at_most(size - i, BAND), size + QUAD + last * inverting - i, PANEL)
+            transposed_product(u.at(i, i), u.at(first, i), u.at(first, i), rest, SUBTRACT, 1)
 
 
 def _eliminate(rows: Matrix, columns: Value, scales: Memory) -> None:

@@ -16,6 +16,7 @@ from swarmfit_nets.kernels.lm_algebra import (
     Matrix,
     add_dots,
     copy,
+    either,
     fill,
     lanes_of,
     load,
@@ -26,7 +27,7 @@ from swarmfit_nets.kernels.lm_algebra import (
     total,
     transposed_product,
 )
-from swarmfit_nets.kernels.staging import Count, cases, loop, routine, when
+from swarmfit_nets.kernels.staging import Count, cases, loop, repeat, routine, when
 from swarmfit_nets.kernels.values import DOUBLE, Memory, Value, Variable, at_least, builder, sqrt, where
 
 ACTIVATIONS = (*KINDS, "softmax")
@@ -89,8 +90,9 @@ def forward(net: Net, weights: Memory, block: Matrix, signals: Memory) -> None:
             if kind == "softmax":
                 _softmax(out, layer.units)
             elif kind != "linear":
-                for index in loop(layer.units * width, 0, QUAD):
-                    out.data[index] = activate(kind, load(out.data, index))
+                # Several vectors at once hide the latency of each. What they overrun is not yet filled.
+                for index in loop(layer.units * width, 0, 4 * QUAD):
+                    out.data[index] = activate(kind, out.data.vector(index, 4 * QUAD))
         fill(out.row(layer.units), width, 1)
 
 
@@ -113,13 +115,17 @@ def _softmax(out: Matrix, units: Value) -> None:
 
 
 @routine
-def measure(net: Net, entropy: Any, weights: Memory, rows: Blocks, signals: Memory, loss: Memory) -> None:
-    """loss[0] = the summed squared error, or twice the summed cross-entropy. `signals` keeps the last block's."""
-    squares, logarithms = Variable(quad(0)), Variable(real(0))
+def measure(net: Net, entropy: Any, weights: Memory, rows: Blocks, signals: Memory, limit: Any, loss: Memory) -> None:
+    """loss[0] = the summed squared error, or twice the summed cross-entropy. It gives up once that passes `limit`.
+
+    `signals` keeps the last block's.
+    """
+    squares, logarithms, index = Variable(quad(0)), Variable(real(0)), Variable(0)
     fan = net.layer(0).fan
     answers = net.answers(Matrix(signals, rows.width))
-    for index in loop(rows.blocks):
-        block = rows.block(net, index)
+    loss[0] = 0
+    for _ in repeat(lambda: (index < rows.blocks) & (loss[0] <= limit)):
+        block = rows.block(net, index.get())
         forward(net, weights, block, signals)
         present = block.row(fan - 1)
         for output in loop(net.outputs):
@@ -133,7 +139,8 @@ def measure(net: Net, entropy: Any, weights: Memory, rows: Blocks, signals: Memo
                     _add_surprise(logarithms, wanted[r], given[r])
                     with when(net.outputs.equals(1)):
                         _add_surprise(logarithms, present[r] - wanted[r], 1 - given[r])
-    loss[0] = total(squares.get()) + 2 * logarithms
+        loss[0] = total(squares.get()) + 2 * logarithms
+        index += 1
 
 
 def _add_surprise(running: Variable, wanted: Value, probability: Value) -> None:
@@ -151,17 +158,17 @@ def backward(
     _output_deltas(net, entropy, block, net.answers(signals), deltas, Matrix(residuals, width))
     for back in loop(net.depth, 1):
         above, layer = net.layer(net.depth - back), net.layer(net.depth - back - 1)
-        size = (layer.units, deltas.stride, above.units)
-        transposed_product(
-            deltas.at(layer.delta), Matrix(weights + above.weight, above.fan), deltas.at(above.delta), size
-        )
+        own, links, arriving = deltas.at(layer.delta), weights + above.weight, deltas.at(above.delta)
+        lone = above.units.equals(1)  # then the product has one term, and is taken along with the slope
+        with when(~lone):
+            transposed_product(own, Matrix(links, above.fan), arriving, (layer.units, deltas.stride, above.units))
         for kind in cases(layer.activation, KINDS):
-            for unit in loop(layer.units):
-                signal = signals.row(above.signal + unit)
-                for start in loop(deltas.stride, 0, width):
-                    delta = deltas.row(layer.delta + unit) + start
+            for start in loop(deltas.stride, 0, width):
+                for unit in loop(layer.units):
+                    signal, target = signals.row(above.signal + unit), own.row(unit) + start
+                    source, gain = either(lone, arriving.data + start, target), where(lone, links[unit], 1)
                     for r in loop(width, 0, QUAD):
-                        delta[r] = slope(kind, load(signal, r), load(delta, r))
+                        target[r] = slope(kind, load(signal, r), gain * load(source, r))
 
 
 def _output_deltas(net: Net, entropy: Value, block: Matrix, answers: Matrix, deltas: Matrix, residuals: Matrix) -> None:
