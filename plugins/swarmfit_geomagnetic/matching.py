@@ -18,31 +18,26 @@ CHUNK = 64
 def matching_probability(windows: Array, options: GeomagneticOptions, jobs: int) -> Array:
     """For each window, the share of noisy tracks whose nearest track, in least squares, is within one cell.
 
-    The nearest track t to a reading r has the least |t|^2 / 2 - r.t, which is one matrix product for all pairs.
+    The nearest track t to a reading r has the least |t|^2 / 2 - r.t, which is one matrix product for all pairs once
+    each reading ends in an extra 1.
     """
-    shape = options.window, options.window - options.track + 1
-    count = shape[0] * shape[1]
-    around = np.indices(shape).reshape(2, 1, -1) + np.indices((3, 3)).reshape(2, -1, 1) - 1
-    near = np.ravel_multi_index(tuple(around), shape, mode="clip") * count + np.arange(count)
+    rows, starts = np.indices((options.window, options.window - options.track + 1)).reshape(2, -1)
+    near = (np.abs(rows[:, None] - rows) <= 1) & (np.abs(starts[:, None] - starts) <= 1)
+    count, each = len(near), np.arange(len(near))
     rng = np.random.default_rng(LABEL_SEED)
-    pool = rng.standard_normal((options.track, POOL + options.draws * count), np.float32)
+    pool = rng.standard_normal((POOL + options.draws * count, options.track + 1), np.float32)
+    pool[:, -1] = 0
     stretches = rng.integers(POOL, size=len(windows))
 
     def share(i: int) -> float:
         window = windows[i] / options.noise
-        kind = np.float32 if np.abs(window).max() < SINGLE_UP_TO else np.float64
-        tracks = sliding_window_view(window.astype(kind), options.track, axis=1).reshape(count, -1)
-        terms = np.column_stack([-tracks, (tracks**2).sum(1) / 2])
-        readings = np.ones((options.track + 1, options.draws, count), kind)
-        noise = pool[:, stretches[i] : stretches[i] + options.draws * count].reshape(-1, options.draws, count)
-        np.add(tracks.T[:, None], noise, out=readings[:-1])
-        costs, hits = np.empty((count, count), kind), 0
-        for draw in range(options.draws):  # one at a time, so that the costs stay in the cache
-            np.matmul(terms, readings[:, draw], out=costs)
-            nearby = costs.take(near).min(0)
-            costs.put(near, np.inf)
-            hits += int(np.count_nonzero(nearby < costs.min(0)))
-        return hits / (options.draws * count)
+        tracks = np.ones((count, options.track + 1), np.float32 if np.abs(window).max() < SINGLE_UP_TO else float)
+        tracks[:, :-1] = sliding_window_view(window, options.track, axis=1).reshape(count, -1)
+        terms = np.ascontiguousarray(-tracks.T)
+        terms[-1] = (terms[:-1] ** 2).sum(0) / 2
+        readings = tracks + pool[stretches[i] :][: options.draws * count].reshape(options.draws, count, -1)
+        # One draw at a time, so that the costs stay in the cache.
+        return float(near[each, [(draw @ terms).argmin(1) for draw in readings]].mean())
 
     chunks = [range(start, min(start + CHUNK, len(windows))) for start in range(0, len(windows), CHUNK)]
     return np.concatenate(thread_map(lambda chunk: [share(i) for i in chunk], chunks, jobs))

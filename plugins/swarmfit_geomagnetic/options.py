@@ -20,7 +20,7 @@ class GeomagneticOptions(Options):
     """The cells in a track that is matched against the map."""
     threshold: float = Field(0.8, gt=0, lt=1)
     """The matching probability from which an area is suitable."""
-    draws: int = Field(8, ge=4, le=1000)
+    draws: int = Field(4, ge=4, le=1000)
     """Noisy copies of each track that estimate the matching probability."""
     headings: tuple[Annotated[float, Field(ge=0, lt=360)], ...] = Field((0, 30, 60, 90, 120, 150), min_length=1)
     """In degrees clockwise from the grid's north."""

@@ -35,7 +35,8 @@ def draw_headings(survey: Survey, table: Table, suitable: Array, spacing: float,
     halves = 0.42 * spacing * per_metre * np.column_stack([np.sin(angles), np.cos(angles)])
     strokes = np.stack([centres - halves, centres + halves], axis=1)[suitable]
     width = np.clip(4 * INCHES * spacing / sides.max(), 0.3, 1.5)
-    axes.scatter(*np.unique(centres, axis=0).T, s=2 * width**2, color="0.3", linewidths=0, label="area")
+    areas = np.unique(centres, axis=0)
+    axes.scatter(areas[:, 0], areas[:, 1], s=2 * width**2, color="0.3", linewidths=0, label="area")
     axes.add_collection(LineCollection(list(strokes), colors="black", linewidths=width, label="suitable heading"))
     axes.set(title=f"{suitable.sum():,} of {len(suitable):,} headings predicted suitable", xlabel="x (east)")
     axes.set_ylabel("y (north)")

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain, count, pairwise
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 import numpy as np
 from scipy.interpolate import griddata
@@ -72,7 +72,7 @@ def _load(path: Path, options: GeomagneticOptions) -> tuple[Array, str | None]:
         raise InputError(f"{path} cannot be read as points ({error}). Give UTF-8 text with decimal points.") from None
 
 
-def _lines(path: Path, stream: TextIO) -> Iterator[str]:
+def _lines(path: Path, stream: IO[str]) -> Iterator[str]:
     """Without comments, and without the lines that announce a flight line in Geosoft's XYZ files."""
     for number in count(1):
         if not (line := stream.readline(MAX_LINE_LENGTH)):
