@@ -25,8 +25,11 @@ SHALLOW_WORK, SHALLOW_CHUNK = 900, 64
 """The most weights x rows in a step for which nets share vectors. A lone net then wastes seven lanes."""
 CALL_WORK = 2**30
 """Multiply-adds of the forward pass between returns to Python: a few tenths of a second."""
+ROW_WORK = 32
+"""What any row costs beside its multiply-adds."""
 SHIFT_WORK = 2**19
 """The least that is worth handing to another thread."""
+NO_ROWS = Examples(np.zeros(0), np.zeros(0))
 
 _shared = attrgetter("trainer", "loss", "batch_size", "schedule", "flips")
 _own = attrgetter(*kernels.Lanes._fields[: kernels.Lanes._fields.index("ran")])
@@ -46,7 +49,7 @@ def train(task: Task) -> Outcome:
         homes[id(each)].append(place)
     groups.pop(None, None)
 
-    training, validation = _data(task.training), _data(task.validation or Examples(np.zeros(0), np.zeros(0)))
+    training, validation = _data(task.training, task.stack), _data(task.validation or NO_ROWS, task.stack)
     abandoned = Event()
     shifts = [
         shift
@@ -74,6 +77,7 @@ class _Group:
         if batch > chunk:  # even passes, since a short one at the end would cost nearly as much as the others
             chunk = 2 * LANES * ceil(batch / ceil(batch / chunk) / (2 * LANES))
         output = stack.weighted[-1][0].activation
+        row_work = self.nets * (stack.multiplies + ROW_WORK)
         self.recipe = kernels.Recipe(
             trainer=kernels.TRAINERS.index(settings.trainer),
             schedule=kernels.SCHEDULES.index(settings.schedule),
@@ -83,9 +87,9 @@ class _Group:
             chunk=chunk,
             length=(ceil(stack.size * self.nets / LANES) + 1) * LANES,
             recorded=0 if outcome.history is None else outcome.history.shape[1],
-            passes=1 + CALL_WORK // (self.nets * (stack.multiplies + 32) * max(min(chunk, batch), 4 * LANES)),
+            passes=1 + CALL_WORK // (row_work * max(min(chunk, batch), 4 * LANES)),
         )
-        self.team_work = self.nets * (stack.multiplies + 32) * rows * settings.epochs
+        self.team_work = row_work * rows * settings.epochs
 
     def shifts(self, places: list[int], abandoned: Event) -> list[Callable[[], None]]:
         """A shift for each thread if teams are quick, and several if they are slow, since some may stop early."""
@@ -143,6 +147,8 @@ def _is_shallow(stack: Stack, batch: int) -> bool:
     return dense and stack.outputs == 1 and stack.size * batch <= SHALLOW_WORK
 
 
-def _data(examples: Examples) -> Data:
-    x, y = (flat_floats(values) for values in examples)
-    return Data(x, y, np.arange(len(examples.x), dtype=np.int32), len(examples.x))
+def _data(examples: Examples, stack: Stack) -> Data:
+    """The kernels check no bounds, so the shapes are checked here."""
+    rows = len(examples.x)
+    x, y = examples.x.reshape(rows, *stack.input_shape), examples.y.reshape(rows, stack.outputs)
+    return Data(flat_floats(x), flat_floats(y), np.arange(rows, dtype=np.int32), rows)

@@ -39,7 +39,9 @@ def features(stack: Stack, weights: Array, x: Array) -> Array:
     from swarmfit_nets.layout import flat_floats, lay_out
 
     layout, y = lay_out(stack), np.empty((len(x), *stack.shapes[-1]), np.float32)
-    data = Data(flat_floats(x), y.ravel(), np.arange(len(x), dtype=np.int32), len(x))
+    data = Data(
+        flat_floats(x.reshape(len(x), *stack.input_shape)), y.ravel(), np.arange(len(x), dtype=np.int32), len(x)
+    )
     predict_layers(layout.program(), flat_floats(weights), data, layout.chunk, np.zeros(1, np.int64))
     return y
 

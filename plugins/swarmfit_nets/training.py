@@ -45,7 +45,7 @@ class Settings:
 
 
 class Examples(NamedTuple):
-    """Scaled rows. Keep one object for a fold, so that nothing is converted twice."""
+    """Scaled rows. `sgd` and `adam` copy them to float32 unless they are that already."""
 
     x: Array
     """Rows x features, or rows x channels x height x width."""
