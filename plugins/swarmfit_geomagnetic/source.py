@@ -13,7 +13,7 @@ from swarmfit_geomagnetic.windows import cut_windows
 
 POINT_SUFFIXES = {".csv", ".tsv", ".xyz", ".dat"}
 LOPSIDED = 0.05
-SOFTNESS = 0.03
+SOFTNESS = 0.06
 """A matching probability this far above the threshold is graded 0.73."""
 
 
