@@ -186,7 +186,7 @@ def with_sklearn(case: Case, data: Examples) -> float:
 
 def measure() -> Iterator[Row]:
     yield Row("Arithmetic peak, float32 vectors of 8", "ps a multiply-add", 1e12 / peak())
-    for case in (CASES[0], CASES[7]):
+    for case in (CASES[0], CASES[0]._replace(epochs=10_000), CASES[7]._replace(epochs=50)):
         one, two = (1e3 * ours(case, examples(case), jobs, time.perf_counter) for jobs in (1, 2))
         yield Row(f"Two cores: {case}", "ms", two, "swarmfit on one", one, "1.7x")
     for case in CASES:
