@@ -28,7 +28,8 @@ def draw_headings(survey: Survey, table: Table, suitable: Array, spacing: float,
     usual, high = np.nanpercentile(np.abs(field), [70, 99.5]) + 1e-9
     image = axes.imshow(field, "coolwarm", AsinhNorm(usual, -high, high), extent=(x[0], x[1], y[0], y[1]))
     axes.set_aspect(per_metre[0] / per_metre[1])
-    figure.colorbar(image, label="Field less its median", shrink=0.6, extend="both", format="%g")
+    bar = figure.colorbar(image, label="Field less its median", shrink=0.6, extend="both", format="%g")
+    bar.set_ticks([float(f"{level:.1g}") for level in (-0.7 * high, -usual, 0, usual, 0.7 * high)])
 
     centres = np.column_stack([table.columns["x"], table.columns["y"]])
     angles = np.radians(table.columns["heading"])
