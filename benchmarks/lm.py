@@ -1,12 +1,13 @@
-"""lm and bayes beside JAX and torch-levenberg-marquardt, in the time of ten epochs of one net.
+"""lm and bayes beside JAX and torch-levenberg-marquardt, which train in float32 and solve the smaller system.
 
-The peers train in float32 and solve the smaller system by Cholesky. JAX compiles the whole training and maps it over
-the nets. An epoch of either is one trial step, taken or not, while ours retries until it takes one, so the work favours
-them. Ours is in float64, and is scaled up where a net converges in under ten epochs. Compiling is not timed.
+A step solves for new weights, and takes them if they are better; an epoch ends with a step that is taken. JAX runs a
+fixed number of steps, compiled as a whole and mapped over the nets. We then train each net, in float64, for as many
+epochs as JAX completed, so both do the same training. JAX is not charged for steps after its last epoch, nor PyTorch
+for any step that it would not take. Compiling is not timed.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,11 +21,14 @@ from jax.scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from benchmarks.measuring import Row, cpu_seconds
 from swarmfit_nets import lm
-from swarmfit_nets.kernels.lm import WARM_UP
+from swarmfit_nets.kernels.lm import BAYES_FALL, BAYES_RISE, WARM_UP
 from swarmfit_nets.stack import Dense, Stack
 from swarmfit_nets.training import Examples, Settings, Task
 
-EPOCHS = 10
+TORCH = "torch-levenberg-marquardt"
+
+# The CPU clock lags for a thread that is still running, so JAX's own worker would be charged too little.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
 class Case(NamedTuple):
@@ -43,9 +47,13 @@ class Case(NamedTuple):
         return Stack(self.sizes[:1], (*(Dense(n, "tanh") for n in self.sizes[1:-1]), Dense(self.sizes[-1], "linear")))
 
     @property
-    def epochs(self) -> int:
-        """Enough for bayes to weigh the evidence in most of them, and for a call to outlast its overhead."""
-        return 4 * WARM_UP if self.trainer == "bayes" else 3 if self.rows * self.stack.size > 1e7 else EPOCHS
+    def steps(self) -> int:
+        """bayes gets enough to weigh the evidence in most of them."""
+        return 4 * WARM_UP if self.trainer == "bayes" else 10
+
+    @property
+    def repeats(self) -> int:
+        return int(np.clip(1e6 / (self.rows * self.stack.size), 1, 30))
 
     def examples(self) -> Examples:
         random = np.random.default_rng(0)
@@ -75,16 +83,17 @@ CASES = [
 ]
 
 
-def ours(case: Case, jobs: int = 1, clock: Callable[[], float] = time.process_time) -> float:
+def ours(case: Case, epochs: Sequence[int], jobs: int = 1, clock: Callable[[], float] = time.process_time) -> float:
     stack, seeds = case.stack, np.arange(case.nets)
-    settings = [Settings(case.trainer, case.epochs, goal=1e-14)] * case.nets
-    task = Task(stack, stack.start(seeds), settings, seeds, case.examples(), jobs=jobs)
-    repeats = 3 if case.rows * stack.size > 1e5 else 30
-    return cpu_seconds(lambda: lm.train(task), repeats, clock) / lm.train(task).epochs.sum()
+    settings = {count: Settings(case.trainer, count) for count in epochs}
+    task = Task(stack, stack.start(seeds), [settings[count] for count in epochs], seeds, case.examples(), jobs=jobs)
+    ran = lm.train(task).epochs.sum()  # fewer, if a net converges sooner in float64
+    return cpu_seconds(lambda: lm.train(task), max(3, case.repeats), clock) * sum(epochs) / ran
 
 
-def with_jax(case: Case) -> float:
-    stack = case.stack
+def with_jax(case: Case) -> tuple[float, list[int]]:
+    """Its seconds, and the epochs that each net completed."""
+    stack, bayes = case.stack, case.trainer == "bayes"
     x, y = (jnp.asarray(values, jnp.float32) for values in case.examples())
     starts = jnp.asarray(stack.start(np.arange(case.nets)), jnp.float32)
     unravel = ravel_pytree(stack.split(starts[0]))[1]
@@ -100,8 +109,7 @@ def with_jax(case: Case) -> float:
         def errors(weights):
             return (y - answer(unravel(weights), x)).ravel()
 
-        def step(epoch, state):
-            weights, e, damping, decay = state
+        def linearise(weights, e, decay, step):
             parts = jax.tree.leaves(jax.vmap(jax.jacrev(answer), (None, 0))(unravel(weights), x))
             jacobian = jnp.concatenate([part.reshape(y.size, -1) for part in parts], 1)
             gram = jacobian @ jacobian.T if by_rows else jacobian.T @ jacobian
@@ -111,29 +119,44 @@ def with_jax(case: Case) -> float:
                 effective = len(identity) - decay * jnp.square(inverse).sum()
                 return e @ e / jnp.maximum(y.size - effective, 1) * effective / (weights @ weights)
 
-            bayes = case.trainer == "bayes"
-            decay = jax.lax.cond(epoch >= WARM_UP, evidence, lambda: decay) if bayes else decay
+            weighed = jax.lax.cond(step >= 1.5 * WARM_UP, evidence, lambda: decay) if bayes else decay
+            return gram, jacobian if by_rows else e @ jacobian, weighed
+
+        def step(number, state):
+            weights, e, damping, decay, system, epochs, last = state
+            if system is None:  # under vmap a condition would run both its branches
+                gram, side, decay = linearise(weights, e, decay, number)
+            else:
+                system = jax.lax.cond(last == number, lambda: linearise(weights, e, decay, number), lambda: system)
+                gram, side, decay = system
             factor = cho_factor(gram + (damping + decay) * identity)
             if by_rows:
                 shrunk = decay / (damping + decay) * weights
-                trial = weights - shrunk + cho_solve(factor, e + jacobian @ shrunk if bayes else e) @ jacobian
+                trial = weights - shrunk + cho_solve(factor, e + side @ shrunk if bayes else e) @ side
             else:
-                trial = weights + cho_solve(factor, e @ jacobian - decay * weights)
+                trial = weights + cho_solve(factor, side - decay * weights)
             left = errors(trial)
             better = left @ left + decay * trial @ trial < e @ e + decay * weights @ weights
+            damping *= jnp.where(better, *((BAYES_FALL, BAYES_RISE) if bayes else (0.1, 10)))
+            counts = better & (e @ e > 1e-9)  # below that, float32 only stirs its rounding
             taken = jnp.where(better, trial, weights), jnp.where(better, left, e)
-            return *taken, damping * jnp.where(better, 0.1, 10), decay
+            return *taken, damping, decay, system, epochs + counts, jnp.where(counts, number + 1, last)
 
-        first = start, errors(start), jnp.float32(1e-3), jnp.float32(0.1 * (case.trainer == "bayes"))
-        return jax.lax.fori_loop(0, case.epochs, step, first)[0]
+        e, decay = errors(start), jnp.float32(lm.FIRST_DECAY * case.sizes[0] ** 2 * bayes)
+        shapes = jax.eval_shape(linearise, start, e, decay, 0) if case.nets == 1 else None
+        first = start, e, jnp.float32(1e-3), decay, jax.tree.map(jnp.zeros_like, shapes), 0, 0
+        weights, *_, epochs, last = jax.lax.fori_loop(0, case.steps, step, first)
+        return weights, epochs, last
 
     compiled = jax.jit(jax.vmap(fit, (0, None, None)) if case.nets > 1 else fit)
     starts = starts if case.nets > 1 else starts[0]
-    repeats = 1 if case.rows * stack.size > 1e6 else 3 if case.rows * stack.size > 1e5 else 20
-    return cpu_seconds(lambda: compiled(starts, x, y).block_until_ready(), repeats) / (case.nets * case.epochs)
+    _, epochs, last = compiled(starts, x, y)
+    seconds = cpu_seconds(lambda: jax.block_until_ready(compiled(starts, x, y)), case.repeats)
+    return seconds * float(last.mean()) / case.steps, np.ravel(epochs).tolist()
 
 
 def with_torch(case: Case) -> float:
+    """The seconds of one step of one net."""
     x, y = (torch.tensor(values, dtype=torch.float32) for values in case.examples())
     torch.manual_seed(0)
     layers = [part for sizes in pairwise(case.sizes) for part in (torch.nn.Linear(*sizes), torch.nn.Tanh())]
@@ -143,14 +166,15 @@ def with_torch(case: Case) -> float:
 
 
 def measure() -> Iterator[Row]:
-    unit, scale = f"ms a net and {EPOCHS} epochs", 1e3 * EPOCHS
     for case in (CASES[0]._replace(nets=400), CASES[9]):
-        one, two = (scale * ours(case, jobs, time.perf_counter) for jobs in (1, 2))
-        yield Row(f"Two cores: {case}", unit, two, "swarmfit on one", one, "1.7x")
-    torch_name = "torch-levenberg-marquardt"
-    yield Row(str(CASES[0]), unit, scale * ours(CASES[0]), torch_name, scale * with_torch(CASES[0]), "80x")
+        one, two = (1e3 * ours(case, [5] * case.nets, jobs, time.perf_counter) / case.nets for jobs in (1, 2))
+        yield Row(f"Two cores: {case}", "ms a net", two, "swarmfit on one", one, "1.7x")
     for case in CASES:
-        peers = {"JAX": with_jax} | ({torch_name: with_torch} if case.trainer == "lm" else {})
-        (fastest, name), *others = sorted((scale * peer(case), name) for name, peer in peers.items())
-        note = "; ".join(f"{other} {theirs:,.1f} ms" for theirs, other in others)
-        yield Row(str(case), unit, scale * ours(case), name, fastest, case.goal, note)
+        (seconds, epochs), scale = with_jax(case), 1e3 / case.nets
+        own, peers = scale * ours(case, epochs), {"JAX": scale * seconds}
+        if case.trainer == "lm":
+            peers[TORCH] = scale * sum(epochs) * with_torch(case)
+        fastest = min(peers, key=peers.get)
+        yield Row(str(case), "ms a net", own, fastest, peers[fastest], case.goal, f"{np.mean(epochs):.3g} epochs")
+        if case is CASES[0]:
+            yield Row(str(case), "ms a net", own, TORCH, peers[TORCH], "80x")

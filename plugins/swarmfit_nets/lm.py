@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import lru_cache
 from itertools import combinations, pairwise
-from math import inf, sqrt
+from math import inf, prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +23,10 @@ from swarmfit_nets.training import Examples, Outcome, Settings, Task
 
 BLOCK_ROWS = 248
 """Short of a power of two, whose rows would compete for the same cache lines."""
-SINGLE_FROM_ROWS = 64
+SINGLE_FROM_ROWS, SINGLE_NOISE = 64, 1e-7
+"""From this many rows, J^T J is summed in float32 in any epoch whose damping drowns that rounding."""
 LONG_WORK = 5e9
-"""Multiply-adds, about half a second's worth."""
+"""Multiply-adds: at most about half a second's worth."""
 FIRST_DECAY = 1e-3
 """Where bayes starts, times the inputs squared: a curve needs freedom to find its bends, and a wide table restraint."""
 
@@ -71,7 +72,8 @@ def train(task: Task) -> Outcome:
         kernels.train(layout.shape, sets, workspace, batch, *span, stop)
 
     spans = list(pairwise(_cuts(count, threads)))
-    if count * longest * layout.sizes.equations**2 * (rows + layout.sizes.equations) < LONG_WORK:
+    epoch_work = (layout.sizes.equations * stack.size + 500) * (rows + layout.sizes.equations)
+    if count * longest * epoch_work < LONG_WORK:
         thread_map(run, spans, task.jobs)
     else:
         if not kernels.train.signatures:  # type: ignore[attr-defined]
@@ -119,9 +121,9 @@ def _recipe(settings: Settings, stack: Stack, rows: int, blocks: int) -> bytes:
         settings.goal * summed,
         settings.patience,
         decay,
-        max(decay, FIRST_DECAY * stack.input_shape[0] ** 2) if bayes else decay,
+        max(decay, FIRST_DECAY * prod(stack.input_shape) ** 2) if bayes else decay,
         rows * stack.outputs,
-        1e-7 * sqrt(stack.size / blocks) if rows >= SINGLE_FROM_ROWS else inf,
+        SINGLE_NOISE * sqrt(stack.size / blocks) if rows >= SINGLE_FROM_ROWS else inf,
     )
     return array("d", recipe).tobytes()  # joining these is much quicker than making an array of tuples
 
@@ -180,7 +182,7 @@ def _width(rows: int, multiple: int) -> int:
 
 def _blocks(examples: Examples, width: int) -> Array:
     """The data of `Blocks`."""
-    x, y = examples
+    x, y = examples.x.reshape(len(examples.x), -1), examples.y
     rows, inputs = x.shape
     table = np.zeros((inputs + 1 + y.shape[1], _round_up(rows, width)))
     table[:inputs, :rows], table[inputs, :rows], table[inputs + 1 :, :rows] = x.T, 1, y.T

@@ -1,19 +1,23 @@
 """The model `mlp`: dense layers of any depth."""
 
+from math import ceil, sqrt
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from swarmfit import InputError, Vector
-from swarmfit_nets.net import Net
+from swarmfit_nets.net import CURVE_INPUTS, Net
 from swarmfit_nets.options import NetOptions
 from swarmfit_nets.stack import Dense, Layer, Stack
 
 MAX_LAYERS = 64
 MAX_EQUATIONS = 4_000
 """lm and bayes solve for the weights or for the rows' answers, whichever are fewer."""
-QUICK_EPOCH = 1e9
-"""The multiply-adds for an epoch of bayes beyond which adam is the default."""
+FEW_EQUATIONS, QUICK_EPOCH = 100, 3e8
+"""adam is the default where bayes would solve more equations than this, and take more multiply-adds an epoch."""
+BAYES_WORK = 2e10
+"""The multiply-adds, a few seconds' worth, within which bayes gets more than its fewest epochs."""
+ADAM_STEPS = 3000
 
 Units = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -31,19 +35,33 @@ class Mlp(Net):
         return tuple(Dense(units, options.activation) for units in sizes)
 
     def defaults(self, options: MlpOptions, stack: Stack) -> dict[str, Any]:
-        rows = len(self.problem.rows)
-        equations = self._equations(stack)
-        work = equations**2 * (rows / 4 + equations / 2) + 500 * rows
-        trainer = options.trainer or ("bayes" if work <= QUICK_EPOCH else "adam")
+        rows, equations = len(self.problem.rows), self._equations(stack)
+        work = rows * (equations**2 / 4 + 500) + equations**3 / 2  # about an epoch of bayes
+        trainer = options.trainer or ("bayes" if equations <= FEW_EQUATIONS or work <= QUICK_EPOCH else "adam")
         if trainer == "bayes":
             # A curve is polished for long. A wide table is noisy, and its nets do better when they stop early.
-            epochs = max(40, min(1000 // stack.input_shape[0] ** 2, int(20 * QUICK_EPOCH / work)))
+            epochs = max(40, min(1000 // self.inputs**2, int(BAYES_WORK / work)))
             return {"trainer": trainer, "epochs": epochs, "scaling": "standard"}
         if trainer == "lm":
             return {"trainer": trainer, "epochs": 1000, "patience": 6}
         if trainer == "sgd":
             return {"trainer": trainer, "epochs": 1000, "learning_rate": 0.1}
-        return {"trainer": trainer, "epochs": 200, "learning_rate": 0.003, "batch_size": 32, "scaling": "standard"}
+        return self._adam_defaults(options, stack)
+
+    def _adam_defaults(self, options: MlpOptions, stack: Stack) -> dict[str, Any]:
+        rows = len(self.problem.rows)
+        batch = 32 if rows < 10_000 else 128
+        widest = max(shape[1] for _, shape in stack.weighted)
+        return {
+            "trainer": "adam",
+            "scaling": "standard",
+            "epochs": max(10, ADAM_STEPS // ceil(rows / batch)),
+            "batch_size": batch,
+            "learning_rate": min(0.01, 0.08 / sqrt(widest)),
+            # A falling rate depends on the number of epochs, so the winner could not carry on where it left off.
+            "schedule": "cosine" if options.final_epochs is None else "constant",
+            "weight_decay": 0.3 / rows if self.inputs > CURVE_INPUTS else 0,
+        }
 
     def vector(self, options: MlpOptions) -> Vector | None:
         vector = super().vector(options)

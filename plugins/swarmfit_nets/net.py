@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,8 +29,9 @@ from swarmfit_nets.training import Examples, Outcome, Settings, Task, Trainer
 
 MAX_WEIGHTS = 20_000_000
 """Of the merged committee."""
-SPARE_SHARE = 0.15
-SPARE_FROM_ROWS = 200
+CURVE_INPUTS = 2
+"""With no more inputs than this, the rows are taken for a calibration: few, dear and precise."""
+SPARE_SHARE, SPARE_FROM_ROWS, SPARE_FROM_CURVE_ROWS = 0.15, 50, 200
 """Where a fold has no validation rows, early stopping sets a share of the training rows aside, if there are enough."""
 MEMBER_STRIDE = np.uint64(0x5851F42D4C957F2D)
 
@@ -57,6 +59,7 @@ class Net(Model):
 
     def __init__(self, problem: Problem, jobs: int = 1) -> None:
         super().__init__(problem, jobs)
+        self.inputs = prod(problem.input_shape)
         self._frame = lru_cache(None)(self._make_frame)
         self._examples = lru_cache(64)(self._make_examples)
         self._stack = lru_cache(256)(Stack)  # a stack that is seen again has its layout worked out
@@ -78,7 +81,7 @@ class Net(Model):
         stack = self.stack(options)
         given = {key: value for key, value in vars(options).items() if key in _SETTLED and value is not None}
         loss = "squared" if self.problem.task == "regression" else "cross_entropy"
-        chosen = {"loss": loss, "scaling": "minmax"} | self.defaults(options, stack) | given
+        chosen: dict[str, Any] = {"loss": loss, "scaling": "minmax"} | self.defaults(options, stack) | given
         if final and options.final_epochs is not None:
             chosen["epochs"] = options.final_epochs
         return stack, chosen.pop("scaling"), Settings(**chosen)
@@ -86,12 +89,12 @@ class Net(Model):
     def vector(self, options: Any) -> Vector | None:
         stack = self.stack(options)
         merged = sum(
-            np.prod(shape, dtype=float) * options.committee ** (1 + (0 < depth < len(stack.weighted) - 1))
+            prod(shape) * options.committee ** (1 + (0 < depth < len(stack.weighted) - 1))
             for depth, (_, shape) in enumerate(stack.weighted)
         )
         if merged > MAX_WEIGHTS:
             raise InputError(
-                f"[model] The net would have {merged:,.0f} weights, and the limit is {MAX_WEIGHTS:,}. "
+                f"[model] The net would have {merged:,} weights, and the limit is {MAX_WEIGHTS:,}. "
                 "Use fewer or smaller layers, or a smaller committee."
             )
         if options.loss == "cross_entropy" and self.problem.task == "regression":
@@ -103,7 +106,8 @@ class Net(Model):
         return Vector(-1, 1, stack.parts) if options.epochs == 0 else None
 
     def train(self, candidates: Sequence[Candidate], fold: Fold) -> Trained:
-        can_spare = fold.validation is None and len(fold.training) >= SPARE_FROM_ROWS
+        enough = SPARE_FROM_ROWS if self.inputs > CURVE_INPUTS else SPARE_FROM_CURVE_ROWS
+        can_spare = fold.validation is None and len(fold.training) >= enough
         places: dict[Kind, list[int]] = {}
         plans: dict[int, tuple[list[int], Settings]] = {}
         settings = []
@@ -173,7 +177,8 @@ class Net(Model):
             return Examples(inward(rows.x), answers.inward()(y) if answers else y.astype(float))
 
         if spares:
-            spared = uniform(np.zeros(1), len(fold.training))[0] < 2 * SPARE_SHARE - 1
+            lots = uniform(np.zeros(1), len(fold.training))[0]
+            spared = lots <= np.quantile(lots, SPARE_SHARE)
             return scaled(fold.training.take(~spared)), scaled(fold.training.take(spared))
         return scaled(fold.training), None if fold.validation is None else scaled(fold.validation)
 

@@ -31,18 +31,20 @@ class NetOptions(Options):
     learning_rate: float | None = Field(None, gt=0)
     """The step size of sgd and adam."""
     momentum: float = Field(0.9, ge=0, lt=1)
-    """The share of the last step that sgd keeps. With 0 and a full batch it is classic back-propagation."""
+    """The share of the last step that sgd and adam keep. sgd with 0 and a full batch is classic BP."""
     batch_size: int | None = Field(None, ge=0)
     """Rows for each step of sgd and adam; 0 takes all of them. The default suits the trainer and the row count."""
     goal: float = Field(0, ge=0)
     """Stop once the training loss is this low: the mean squared error of the scaled outputs, or the log loss."""
     patience: int | None = Field(None, ge=0)
-    """Stop after this many epochs without a better validation loss, and keep the best weights. 0 turns this off."""
+    """Stop after this many epochs without a better validation loss, and keep the best weights. 0 turns this off.
+    Without validation rows, 15% of the training rows serve, unless the table is small."""
     weight_decay: float | None = Field(None, ge=0)
-    """Add this times the sum of the squared weights to the mean loss. bayes finds its own, and never takes less."""
+    """Add this times the sum of the squared weights to the mean loss. bayes finds its own, and takes no less."""
     initial_weights: Interval | None = None
     """Search every starting weight and bias within this range, as PSO-BP and GA-BP do. By default they are drawn."""
     committee: int = Field(1, ge=1, le=MAX_COMMITTEE)
     """Train this many nets from different starts, and merge them into one graph that averages them."""
     scaling: Literal["minmax", "standard"] | None = None
-    """Scale the inputs to run from -1 to 1, as the published methods do, or by their mean and standard deviation."""
+    """Scale the inputs to run from -1 to 1, as the published methods do, or by their mean and standard deviation.
+    By default the first for an mlp under lm or sgd, and otherwise the second."""

@@ -11,7 +11,7 @@ WIDEST_SWING = 8
 
 
 class Scaling(NamedTuple):
-    """scaled = (value - centre) / spread, for each feature or channel. A constant one has no spread, and scales to 0."""
+    """scaled = (value - centre) / spread, for each feature or channel. A constant one scales to 0."""
 
     centre: Array
     spread: Array
@@ -25,7 +25,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def standard(cls, values: Array) -> "Scaling":
-        """The scaling that gives `values` a mean of 0 and a standard deviation of 1, or less where they have outliers."""
+        """The scaling that gives `values` a mean of 0 and a standard deviation of 1, or less if they have outliers."""
         box = cls.minmax(values)
         boxed = box.inward()(values)  # whose squares neither overflow nor vanish
         mean, deviation = (moment(boxed, _pooled(values), keepdims=True)[0] for moment in (np.mean, np.std))

@@ -17,7 +17,7 @@ LEAST_DAMPING = 1e-20
 BAYES_FALL, BAYES_RISE = 0.5, 3
 """Gentler than trainlm's, which wastes every other trial."""
 WARM_UP = 10
-"""Epochs before the evidence sets the decay. An untrained net takes the signal for noise, and would decay to nothing."""
+"""Epochs before the evidence sets the decay. An untrained net takes the signal for noise, and decays to nothing."""
 DECAY_FALL, DECAY_RISE = 0.1, 3
 """The furthest that the decay moves in an epoch."""
 LEAST_DECAY, MOST_DECAY = 1e-14, 1e3
@@ -84,7 +84,6 @@ class _Training:
         self.moving = Variable(self.loss < inf)
         system.accept()
         copy(self.space.best, self.space.weights, system.sizes.padded)
-        self._watch()
 
     def goes_on(self) -> Value:
         recipe = self.recipe
@@ -125,9 +124,9 @@ class _Training:
                 self.calm.set(where(weighing & idle & (drift * drift < CALM_DRIFT**2), self.calm + 1, 0))
 
     def _weigh_evidence(self) -> None:
-        """MacKay's update: decay = noise x effective weights / |w|^2, with noise = loss / (answers - effective weights).
+        """MacKay's update: decay = noise x effective weights / |w|^2.
 
-        Cross-entropy has no noise to estimate.
+        The noise is loss / (answers - effective weights). Cross-entropy has none to estimate.
         """
         recipe, decay = self.recipe, self.decay.get()
         effective = self.system.effective_weights(decay)
@@ -138,6 +137,7 @@ class _Training:
         self.decay.set(at_least(at_most(bounded, MOST_DECAY * self.steepest), least))
 
     def _watch(self) -> None:
+        """The starting weights never count as the best, or a search could fit them to the validation rows directly."""
         with when(self.watching):
             score = self._measure(self.space.weights, self.validation, self.record.get())
             self.failures.set(where(score < self.record, 0, self.failures + 1))

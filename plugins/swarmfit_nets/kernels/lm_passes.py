@@ -124,7 +124,7 @@ def measure(net: Net, entropy: Any, weights: Memory, rows: Blocks, signals: Memo
     fan = net.layer(0).fan
     answers = net.answers(Matrix(signals, rows.width))
     loss[0] = 0
-    for _ in repeat(lambda: (index < rows.blocks) & (loss[0] <= limit)):
+    for _ in repeat(lambda: (index < rows.blocks) & (loss[0] <= limit)):  # noqa: B023
         block = rows.block(net, index.get())
         forward(net, weights, block, signals)
         present = block.row(fan - 1)

@@ -66,7 +66,7 @@ class Space(NamedTuple):
 
 
 class System:
-    """Emits the steps of an epoch. `signals` belong to the current weights, and `spare` to whatever was measured last."""
+    """Emits the steps of an epoch. `signals` belong to the current weights, and `spare` to the last measured."""
 
     def __init__(self, net: Net, rows: Blocks, sizes: Sizes, space: Space, singles: Memory, stop: Memory) -> None:
         self.net, self.rows, self.sizes, self.space, self.singles, self.stop = net, rows, sizes, space, singles, stop
@@ -103,7 +103,7 @@ class System:
             fill(space.gradient, sizes.padded, 0)
             fill(space.moments, sizes.moments, 0)
         index = Variable(0)
-        for _ in repeat(lambda: (index < rows.blocks) & self.wanted()):
+        for _ in repeat(lambda: (index < rows.blocks) & self.wanted()):  # noqa: B023
             block = rows.block(net, index.get())
             with when(rows.blocks > 1):
                 forward(net, space.weights, block, signals.data)
