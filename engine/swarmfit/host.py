@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
+import numpy as np
 import psutil
 
 from swarmfit.errors import InputError
@@ -62,6 +63,11 @@ class Host:
         for fault in registry.faults:
             say(fault)
         return cls(registry, jobs or _cores(), options.get("scheduler"), options.get("callback"), say)
+
+    def told_to_stop(self, progress: Progress) -> bool:
+        """Show the callback the progress. Only True stops a job, whatever else a callback happens to return."""
+        answer = self.callback and self.callback(progress)
+        return answer is True or answer is np.True_
 
     def including(self, given: Iterable[object]) -> "Host":
         """With each class among `given` as a plugin under its own name."""

@@ -87,6 +87,10 @@ class Registry:
         return Registry, (self.extras,)
 
     @property
+    def files(self) -> list[PluginFile]:
+        return [extra for extra in self.extras if isinstance(extra, PluginFile)]
+
+    @property
     def faults(self) -> list[str]:
         return [entry.fault for entry in self.entries if entry.fault]
 
@@ -111,7 +115,7 @@ class Registry:
         digest = hashlib.sha256()
         others = [entry for entry in self.entries if entry.kind in ("model", "target", "source")]
         entries = [self.find(optimizer, "optimizer")] if optimizer else [self.find("random", "optimizer"), *others]
-        files = {Path(extra.path).name: extra.text for extra in self.extras if isinstance(extra, PluginFile)}
+        files = {file.path: file.text for file in self.files}
         for entry in entries:
             # A class given from Python can depend on anything in that process, so it never counts as unchanged.
             digest.update(_source(entry.point.module) if entry.point else files.get(entry.origin) or os.urandom(16))
@@ -150,7 +154,7 @@ def _installed() -> tuple[Entry, ...]:
 
 def _offered_by(extra: PluginFile | Plugin) -> list[Entry]:
     if isinstance(extra, PluginFile):
-        entries = _register(Path(extra.path).name, partial(_import_file, extra))
+        entries = _register(extra.path, partial(_import_file, extra))
         if not entries:
             raise InputError(f"{extra.path} registers nothing. It needs a function marked @swarmfit.hookimpl.")
         return entries

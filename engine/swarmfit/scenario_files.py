@@ -9,6 +9,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from swarmfit.errors import InputError, suggest
 from swarmfit.limits import MAX_NESTING, MAX_SCENARIO_BYTES
 from swarmfit.registry import Registry
@@ -49,7 +51,7 @@ def load_scenario(given: ScenarioLike, changes: Mapping[str, Any], registry: Reg
 
 
 def parse_scenario(values: Mapping[str, Any]) -> Scenario:
-    _check_nesting(values, 0)
+    values = _plain(values)
     if isinstance(version := values.get("format"), int) and version > FORMAT:
         raise InputError(
             f"This scenario has format {version}, and this swarmfit reads up to {FORMAT}. Upgrade swarmfit."
@@ -66,8 +68,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is nested more than {MAX_NESTING} deep.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}. Write key = value with ordinary spaces, text in straight quotes, a point in "
-            "decimals (0.5), true and false in lower case, and / in paths. For data, use `swarmfit fit`."
+            f"{path} is not valid TOML: {error}. Write key = value with ordinary spaces, text in straight quotes, a "
+            "point in decimals, true and false in lower case, and / in paths. For a data file, use `swarmfit fit`."
         ) from None
     if "\N{REPLACEMENT CHARACTER}" in str(values):  # in a comment it does no harm
         raise InputError(f"{path} has letters in an encoding that TOML does not allow. Save it as UTF-8.")
@@ -116,14 +118,19 @@ def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
     for section, key in PATH_KEYS:
         table = values.get(section)
         if isinstance(table, dict) and isinstance(path := table.get(key), str | os.PathLike):
-            number = parse_value(str(path)) if section == "split" else None
-            is_number = isinstance(number, int | float)
-            table[key] = number if is_number else os.path.abspath(folder / os.path.expanduser(path))  # noqa: PTH100, PTH111
+            number = parse_value(str(path).removesuffix("%")) if section == "split" else None
+            if isinstance(number, int | float):
+                table[key] = number / 100 if str(path).endswith("%") else number
+            else:
+                table[key] = str((folder / Path(path).expanduser()).absolute())
 
 
-def _check_nesting(value: Any, depth: int) -> None:
+def _plain(value: Any, depth: int = 0) -> Any:
+    """What TOML could hold: Python's own numbers and lists, and no keys for None."""
     if depth > MAX_NESTING:
         raise InputError(f"The scenario is nested more than {MAX_NESTING} deep. Flatten its choices.")
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            _check_nesting(inner, depth + 1)
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(inner, depth + 1) for key, inner in value.items() if inner is not None}
+    return [_plain(inner, depth + 1) for inner in value] if isinstance(value, list | tuple | range) else value

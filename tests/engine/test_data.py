@@ -73,3 +73,58 @@ def test_copies_and_repeated_readings_never_straddle(frame):
 def test_whole_numbers_that_could_be_classes_or_amounts_need_a_task():
     with pytest.raises(swarmfit.InputError, match="classes or amounts"):
         linear({"adc": np.arange(60.0), "y": np.arange(60) // 10})
+
+
+@pytest.mark.parametrize(("levels", "new"), [(["01", "02", "A1", "B2", "C3"], "01"), ([True, False], "TRUE")])
+def test_categories_mean_the_same_in_files_and_frames(here, levels, new):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(size=90), "kind": rng.choice(levels, 90)})
+    frame.assign(y=frame.a + 10 * (frame.kind == levels[0])).to_csv("all.csv", index=False)
+    (here / "new.csv").write_text(f"a,kind\n0,{new}\n")
+    run = linear("all.csv")
+    for given in ("new.csv", pd.DataFrame({"a": [0], "kind": levels[:1]}), {"a": 0, "kind": levels[0]}, [[0, new]]):
+        assert run.predict(given) == pytest.approx([10], abs=1e-4)
+
+
+def test_a_frames_types_are_kept(frame):
+    typed = frame.assign(
+        a=frame.a.astype(str),
+        kind=pd.Categorical((frame.kind == "q") * 7),
+        when=pd.date_range("2024-01-01", periods=80, tz="Asia/Shanghai"),
+        count=pd.array([None, *np.arange(79) % 4], dtype="Int64"),
+    )
+    run = linear(typed, split_time="when")
+    assert run.model.encoding.input_names == ("a", "B ", "kind=0", "kind=7", "count")
+    assert run.scores["validation"]["rmse"] < 1e-6
+    assert linear(frame.assign(y=frame.y > 0), model_ridge=1).predict(frame[:3]).dtype == bool
+    with pytest.raises(swarmfit.InputError, match="'n/a' among numbers, in row 2"):
+        linear(frame.assign(a=[1, "n/a", *frame.a[2:]]))
+
+
+def test_a_marker_is_missing_in_a_frame_too(frame):
+    frame.loc[:4, "a"] = -200
+    assert linear(frame, data_missing=-200).scores["validation"]["rmse"] < 1e-6
+
+
+def test_an_array_may_keep_a_column_that_was_left_out(frame):
+    x = np.c_[frame.a, np.ones(80), frame["B "]]
+    run = linear((x, x[:, 0] - x[:, 2]), split_test=0, model_ridge=np.int64(0))
+    np.testing.assert_allclose(run.predict(x), x[:, 0] - x[:, 2], atol=1e-6)
+    with pytest.warns(UserWarning, match="outside the calibrated range"):
+        run.predict(x * 9)
+
+
+def test_a_counting_column_is_not_guessed_at(frame):
+    with pytest.raises(swarmfit.InputError, match="'adc' counts up"):
+        linear(frame.assign(adc=range(80)))
+
+
+def test_sweeps_with_a_second_input_and_replicates_stay_together():
+    rng, level = np.random.default_rng(0), np.tile(np.arange(12) * 10.0 + 5, 6)
+    run = linear({"adc": level**2 + rng.normal(size=72), "t": rng.random(72), "y": level})
+    seen, test = read_rows(run.folder)
+    assert not set(seen.y[:, 0]) & set(test.y[:, 0])
+    a, b = np.repeat(np.mgrid[:4, :4].reshape(2, -1), 5, axis=1)
+    run = linear({"a": a, "b": b, "y": a + b + rng.normal(size=80)})
+    seen, test = read_rows(run.folder)
+    assert not set(map(tuple, seen.x)) & set(map(tuple, test.x))

@@ -43,3 +43,10 @@ def test_the_seeds_needed_are_the_fewest_that_can_tell(pairs):
 def test_hypervolume_by_hand():
     found = statistics.hypervolumes([np.array([[0, 10], [10, 0.0]]), np.array([[0, 0.0]]), None])
     np.testing.assert_allclose(found, [21 / 121, 1, np.nan])
+
+
+def test_one_that_mostly_fails_is_not_called_better():
+    steady = RNG.normal(size=20)
+    flaky = np.where(np.arange(20) < 12, np.nan, steady - RNG.uniform(1, 2, 20))
+    (pair,) = statistics.pairwise({"flaky": flaky, "steady": steady})
+    assert pair["p"] < 0.05 and pair["better"] is None

@@ -45,10 +45,12 @@ def _listed(entry: Entry) -> dict[str, Any]:
 def _values(field: dict[str, Any], schema: dict[str, Any]) -> str:
     if "$ref" in field:
         return _values(schema["$defs"][field["$ref"].rpartition("/")[2]], schema)
-    if "anyOf" in field:
-        return ", ".join(_values(each, schema) for each in field["anyOf"] if each.get("type") != "null")
+    if members := field.get("anyOf") or field.get("oneOf"):
+        return ", ".join(_values(each, schema) for each in members if each.get("type") != "null")
     if "enum" in field or "const" in field:
         return ", ".join(map(str, field.get("enum") or [field["const"]]))
+    if field.get("items"):
+        return f"[{_values(field['items'], schema)}]"
     return f"{{{', '.join(field['properties'])}}}" if "properties" in field else str(field.get("type", "any"))
 
 

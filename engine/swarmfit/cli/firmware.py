@@ -9,7 +9,9 @@ import swarmfit
 from swarmfit.cli import flags
 from swarmfit.cli.console import conclude, watched
 
-which = click.option("--target", metavar="TARGET", help="Which of the run's targets, or which folder under firmware/.")
+which = click.option(
+    "--target", metavar="TARGET", help="Which image: its target, or its folder such as firmware/kl36z64-2."
+)
 
 
 @click.command()
@@ -30,6 +32,7 @@ def deploy(run: str, changes: dict[str, Any], as_json: bool, **given: Any) -> No
 @click.argument("run")
 @click.argument("data")
 @which
+@click.option("--narrow", is_flag=True, help="Accept rows that cover much less than the old input range.")
 @flags.set_values("Change how DATA is read or split, such as data.skip=3.")
 @click.option("--out", metavar="DIR", help="The folder to make. By default, a new one under RUN/recalibrations/.")
 @flags.jobs

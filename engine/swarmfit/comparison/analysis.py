@@ -22,7 +22,7 @@ def analyse(trials: Sequence[Trial], records: Mapping[str, dict[str, Any]]) -> d
 
 
 def _add_scenario(result: dict[str, Any], trials: list[Trial], records: Mapping[str, dict[str, Any]]) -> None:
-    scenario, dataset = trials[0].scenario, trials[0].dataset
+    scenario, dataset = trials[0].scenario, trials[0].rows()
     entrants = list(dict.fromkeys(trial.entrant for trial in trials))
     found = [records.get(trial.key, {"failure": "Stopped before it ran."}) for trial in trials]
     for trial, record in zip(trials, found, strict=True):

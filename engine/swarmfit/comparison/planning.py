@@ -3,10 +3,11 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 from swarmfit.comparison.trial import PLAIN, Trial
-from swarmfit.data.dataset import prepare, read_tables
+from swarmfit.data.dataset import Dataset, prepare, read_tables
 from swarmfit.errors import InputError
 from swarmfit.host import Host
 from swarmfit.runs.storage import versions
@@ -48,16 +49,21 @@ def plan(base: Scenario, entrants: Sequence[str], seeds: range, data: Any, host:
         variants[PLAIN] = parse_scenario(variants["random"].to_dict() | {"model": model})
     shared = [host.registry.fingerprint(), versions()]
     code = {name: host.registry.fingerprint(each.optimizer.use) for name, each in variants.items()}
+
+    @lru_cache(maxsize=1)
+    def rows_of(seed: int) -> Dataset | None:
+        return prepare(base.model_copy(update={"seed": seed}), tables) if tables else None
+
     trials = []
     for seed in seeds:
-        dataset = prepare(base.model_copy(update={"seed": seed}), tables) if tables else None
+        dataset = rows_of(seed)
         rows = dataset and dataset.fingerprint
         for name, variant in variants.items():
             scenario = variant.model_copy(update={"seed": seed})
             if seed == seeds[0]:
                 Tuner(scenario, dataset, host)
             key = _digest([scenario.to_dict(), name == PLAIN, rows, code[name], shared])
-            trials.append(Trial(key, name, scenario, dataset, host.registry))
+            trials.append(Trial(key, name, scenario, partial(rows_of, seed), host.registry))
     return trials
 
 

@@ -107,7 +107,7 @@ def _gather(trials: list[Trial], store: Path, earlier: list[Path], host: Host) -
                     write_json(store / f"{trial.key}.json", record)
                 seconds = perf_counter() - began
                 progress = Progress(done, len(waiting), seconds, None, seconds * (len(waiting) / done - 1), "runs")
-                if host.callback and host.callback(progress) is True:
+                if host.told_to_stop(progress):
                     break
     except KeyboardInterrupt:
         host.say(f"{len(records)} of {len(trials)} runs are kept. Repeat the command to continue.")

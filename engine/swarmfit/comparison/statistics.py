@@ -66,7 +66,10 @@ def pairwise(samples: Mapping[str, Array], test_to_training: float | None = None
         p = wilcoxon(differences) if test_to_training is None else corrected_t(differences, test_to_training)
         effect = rank_biserial(differences)
         lean = effect if test_to_training is None else differences.sum()
-        pairs.append({"a": a, "b": b, "uncorrected_p": p, "effect": effect, "better": a if lean < 0 else b})
+        ahead, behind = (a, b) if lean < 0 else (b, a)
+        # Judged on its survivors alone, one that fails often would look good.
+        better = None if np.isnan(samples[ahead]).sum() > np.isnan(samples[behind]).sum() else ahead
+        pairs.append({"a": a, "b": b, "uncorrected_p": p, "effect": effect, "better": better})
         pairs[-1]["median_difference"] = float(np.median(differences)) if len(differences) else None
     for pair, p in zip(pairs, holm([pair["uncorrected_p"] for pair in pairs]), strict=True):
         pair |= {"p": p, "better": pair["better"] if p < ALPHA else None}

@@ -31,7 +31,7 @@ def scenario_page(result: dict[str, Any], scenario: dict[str, Any]) -> Page:
     columns = {field: name for field, name in columns.items() if any(any(entry[field]) for entry in entries)}
 
     def cell(field: str, interval: list[float] | None) -> Cell:
-        if interval is None or field not in ("objective", "test"):
+        if interval is None or field not in ("objective", "test") or len(scenario["seeds"]) < 3:
             return interval[0] if interval else None
         return "{} [{}, {}]".format(*map(shown, interval))
 

@@ -1,5 +1,6 @@
 """One run of a comparison. It happens in memory, wherever a worker is, and gives back plain values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -23,6 +24,20 @@ PLAIN = "plain"
 class Trial:
     key: str
     """A hash of everything that its outcome depends on."""
+    entrant: str
+    scenario: Scenario
+    rows: Callable[[], Dataset | None]
+    """Splits and encodes on demand, so that the seeds' copies of the rows are not all held at once."""
+    registry: Registry
+
+    def job(self) -> "Job":
+        return Job(self.entrant, self.scenario, self.rows(), self.registry)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """All that a worker needs."""
+
     entrant: str
     scenario: Scenario
     dataset: Dataset | None

@@ -24,7 +24,7 @@ def carry_out(trials: Sequence[Trial], host: Host) -> Outcomes:
     elif host.jobs > 1:
         yield from _in_processes(trials, host.jobs)
     else:
-        yield from ((trial, trial()) for trial in trials)
+        yield from ((trial, trial.job()()) for trial in trials)
 
 
 def _in_processes(trials: Sequence[Trial], jobs: int) -> Outcomes:
@@ -40,7 +40,7 @@ def _in_processes(trials: Sequence[Trial], jobs: int) -> Outcomes:
             if pool is None:
                 pools.append(pool := ProcessPoolExecutor(1, initializer=_leave_interrupts_to_parent, env=ONE_THREAD))
             trial = waiting.popleft()
-            running[pool.submit(trial)] = trial, pool
+            running[pool.submit(trial.job())] = trial, pool
 
     try:
         for _ in range(jobs):
@@ -66,7 +66,7 @@ def _on_cluster(trials: Sequence[Trial], address: str) -> Outcomes:
     with connect(address) as client:
         from distributed import as_completed
 
-        futures = {client.submit(trial.__call__, key=f"swarmfit-{uuid4()}"): trial for trial in trials}
+        futures = {client.submit(trial.job().__call__, key=f"swarmfit-{uuid4()}"): trial for trial in trials}
         for future in as_completed(futures, loop=client.loop):
             try:
                 record = future.result()

@@ -29,6 +29,10 @@ class Rows:
     def take(self, index: Array) -> "Rows":
         return Rows(self.x[index], self.y[index], None if self.soft is None else self.soft[index])
 
+    def join(self, other: "Rows") -> "Rows":
+        soft = None if self.soft is None else np.vstack([self.soft, other.y if other.soft is None else other.soft])
+        return Rows(np.concatenate([self.x, other.x]), np.vstack([self.y, other.y]), soft)
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:

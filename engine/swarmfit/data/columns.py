@@ -12,30 +12,39 @@ from swarmfit.ops import Array
 from swarmfit.scenario import Bounds, Where
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def matches(names: Iterable[str], name: str) -> list[str]:
     """The exact name, or else those that differ only in case and spaces."""
     names = list(names)
-    return [name] if name in names else [other for other in names if _plain(other) == _plain(name)]
+    return [name] if name in names else [other for other in names if plain(other) == plain(name)]
 
 
-def find(table: Table, name: str, place: str) -> str:
+def find(table: Table, name: str, place: str, faulty: bool = False) -> str:
     """The table's own spelling of a column that can be used."""
     found = matches(table.columns, name)
     if not found:
         raise InputError(f"{place}: there is no column {name!r}. {suggest(name, table.columns)}")
     if len(found) > 1:
         raise InputError(f"{place}: {name!r} could be any of the columns {found}. Spell it exactly.")
-    if found[0] in table.faults:
+    if found[0] in table.faults and not faulty:
         raise InputError(table.faults[found[0]])
     return found[0]
 
 
 def column(table: Table, name: str, place: str) -> Array:
     return table.columns[find(table, name, place)]
+
+
+def labels(table: Table, name: str, place: str) -> Array:
+    """A column that is known to be text, though in this table it may look like numbers, as the codes 01 and 02 do."""
+    found = find(table, name, place, faulty=True)
+    values = table.columns[found]
+    if table.cells is None or values.ndim > 1 or (is_text(values) and found not in table.faults):
+        return values
+    return table.cells(found)
 
 
 def is_text(values: Array) -> bool:
@@ -58,8 +67,8 @@ def as_text(values: Array) -> Array:
     if is_text(values):
         return values
     distinct, index = np.unique(values, return_inverse=True)
-    labels = [str(value).removesuffix(".0") for value in distinct]
-    return np.where(missing(values), "", np.array(labels, object)[index])
+    names = [str(value).removesuffix(".0") for value in distinct]
+    return np.where(missing(values), "", np.array(names, object)[index])
 
 
 def factorize(values: Array) -> tuple[Array, Array]:

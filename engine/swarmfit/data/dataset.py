@@ -2,19 +2,21 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from swarmfit.contracts.model import Fold, Problem, Rows
 from swarmfit.contracts.source import Table
-from swarmfit.data.columns import as_text, column, factorize, is_text, missing, select
+from swarmfit.data.columns import as_text, column, factorize, is_text, labels, missing, select
 from swarmfit.data.encoding import Encoding
 from swarmfit.data.layout import lay_out
 from swarmfit.data.reading import Reader
 from swarmfit.data.roles import Roles, assign_roles, screen
 from swarmfit.data.split import divide
 from swarmfit.errors import InputError
+from swarmfit.hashing import mix, row_hashes
 from swarmfit.host import Host
 from swarmfit.ops import Array
 from swarmfit.scenario import Scenario
@@ -73,12 +75,16 @@ def read_tables(scenario: Scenario, host: Host, data: Any = None) -> dict[str, T
         raise InputError("data.path: name the data file. From Python, pass data= instead.")
     reader = Reader(scenario.data, host)
     sides = {side: path for side in ("validation", "test") if isinstance(path := getattr(scenario.split, side), str)}
-    if same := [side for side, path in sides.items() if path == scenario.data.path]:
+    if same := [side for side, path in sides.items() if _same(path, scenario.data.path)]:
         raise InputError(f"split.{same[0]}: this is the training file itself. Name another file, or give a share.")
-    if len(sides) > len(set(sides.values())):
+    if _same(sides.get("test"), sides.get("validation")):
         raise InputError("split.test: this is also the validation file, so it would not be sealed. Name another.")
     given = {"data": scenario.data.path if data is None else data} | sides
     return {side: reader.read(path) for side, path in given.items()}
+
+
+def _same(first: str | None, second: str | None) -> bool:
+    return bool(first and second and Path(first).resolve() == Path(second).resolve())
 
 
 def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | None = None) -> Dataset:
@@ -90,11 +96,13 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
     if left := len(main) - int(keeps["data"].sum()):
         notes.append(f"Left out {left:,} of {len(main):,} rows by the row filter.")
     roles = assign_roles(main, keeps["data"], scenario, notes)
-    key, within = split.group or split.time, scenario.chances and scenario.chances.within
+    within = scenario.chances and scenario.chances.within
+    key = split.group or split.time or within
     needed = dict.fromkeys(roles.inputs + roles.predict, "data")
     needed |= {name: place for name, place in ((key, "split"), (within, "chances.within")) if name}
+    worded = {name for name, place in needed.items() if is_text(column(main, name, place))}
     parts = {
-        side: _complete(table, keeps[side], needed, roles.inputs if data.fill != "none" else (), side, notes)
+        side: _complete(table, keeps[side], needed, worded, roles.inputs if data.fill != "none" else (), side, notes)
         for side, table in tables.items()
     }
     columns = {name: _join(name, [part[name] for part in parts.values()]) for name in needed}
@@ -117,7 +125,9 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
     encoding = frozen or Encoding.learn(
         seen, screen(seen, roles, notes), roles.predict, roles.classify, data.fill != "none"
     )
-    if frozen:
+    if not frozen:
+        encoding = replace(encoding, offered=tuple(name for name in main.columns if name not in roles.predict))
+    else:
         seen, sealed = (frozen.pick(Table(side), "data", answers=True) for side in (seen, sealed))
     rows = Rows(encoding.x(seen), encoding.y(seen), _soft(tables, keeps, roles, sides.kept))
     if empty := [
@@ -125,15 +135,20 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
     ]:
         raise InputError(f"data.inputs: {empty[0]!r} has no value in any non-test row. Leave it out.")
     if roles.classify:
-        labels, index = factorize(as_text(seen[encoding.answers[0].name]))
-        notes += [f"The class {label!r} has only one row; it only trains." for label in labels[np.bincount(index) == 1]]
+        classes, index = factorize(as_text(seen[encoding.answers[0].name]))
+        notes += [
+            f"The class {label!r} has only one row; it only trains." for label in classes[np.bincount(index) == 1]
+        ]
     if within and (rows.y.shape[1] > 1 or not np.isin(rows.y, (0, 1)).all()):
         raise InputError("chances: the answer must be 0 or 1 in every row.")
+    test = Rows(encoding.x(sealed), encoding.y(sealed))
+    if "test" in given and (copies := np.isin(_hashes(test), _hashes(rows)).sum()):
+        notes.append(f"{copies:,} of {len(test):,} test rows are also among the others, which flatters the test score.")
     folds = [(np.searchsorted(sides.kept, train), np.searchsorted(sides.kept, held)) for train, held in sides.folds]
     return Dataset(
         encoding,
         Visible(Problem(encoding.task, rows), folds, sides.crossed),
-        Rows(encoding.x(sealed), encoding.y(sealed)),
+        test,
         notes,
         fresh_test=not (given.keys() & {"test"} or split.time),
         test_groups=columns[within][sides.test] if within else None,
@@ -142,12 +157,19 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
 
 
 def _complete(
-    table: Table, keep: Array, needed: dict[str, str], filled: tuple[str, ...], side: str, notes: list[str]
+    table: Table,
+    keep: Array,
+    needed: dict[str, str],
+    worded: set[str],
+    filled: tuple[str, ...],
+    side: str,
+    notes: list[str],
 ) -> dict[str, Array]:
     """The needed columns of the rows that lack none of them. Narrows `keep` to those rows."""
     file = "" if side == "data" else f" of the {side} file"
     columns = {
-        name: column(table, name, place if side == "data" else f"split.{side}") for name, place in needed.items()
+        name: (labels if name in worded else column)(table, name, place if side == "data" else f"split.{side}")
+        for name, place in needed.items()
     }
     for name, values in columns.items():
         if (gaps := missing(values) & keep).any():
@@ -160,6 +182,10 @@ def _complete(
             " ".join([f"No row{file} is complete.", *notes[-3:], 'Name other inputs, or set fill = "median".'])
         )
     return columns if keep.all() else {name: values[keep] for name, values in columns.items()}
+
+
+def _hashes(rows: Rows) -> Array:
+    return mix(row_hashes(rows.x.reshape(len(rows), -1))) ^ row_hashes(rows.y)
 
 
 def _join(name: str, parts: list[Array]) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from swarmfit.contracts.source import Table
-from swarmfit.data.columns import as_text, column, factorize, is_number, is_text, missing
+from swarmfit.data.columns import as_text, column, factorize, is_number, is_text, labels, missing, plain
 from swarmfit.errors import InputError
 from swarmfit.limits import MAX_CATEGORIES, require_memory
 from swarmfit.metrics import both_classes, class_of
@@ -32,6 +32,10 @@ class Field:
     def learn(cls, name: str, values: Array, categorical: bool, fill: bool) -> "Field":
         if values.dtype.kind == "M":
             raise InputError(f"The column {name!r} holds dates. Use it as split.time, or turn it into numbers.")
+        if values.ndim == 4 and values.shape[3] <= 4 < values.shape[1]:
+            raise InputError(
+                f"{name!r} has the shape {values.shape}. Put channels first: rows x channels x height x width."
+            )
         present = values[~missing(values)]
         if not categorical:
             return cls(name, values.shape[1:], fill=float(np.median(present)) if fill and len(present) else None)
@@ -44,6 +48,17 @@ class Field:
         return cls(name, (), categories, is_number(values), 0.0 if fill else None)
 
     @property
+    def worded(self) -> bool:
+        return bool(self.categories) and not self.numbered
+
+    def places(self, values: Array) -> Array:
+        """Each value's place among the categories, matched exactly or else despite case; -1 if it has none."""
+        known = {plain(name): place for place, name in enumerate(self.categories)}
+        known |= {name: place for place, name in enumerate(self.categories)}
+        distinct, index = factorize(as_text(values))
+        return np.array([known.get(name, known.get(plain(name), -1)) for name in distinct], int)[index]
+
+    @property
     def names(self) -> list[str]:
         if self.categories:
             return [f"{self.name}={category}" for category in self.categories]
@@ -53,10 +68,8 @@ class Field:
         """Rows x features, or images. A missing value without a stand-in is NaN."""
         if self.categories:
             require_memory(8 * len(values) * len(self.categories), f"The column {self.name!r}", "Leave it out.")
-            distinct, index = factorize(as_text(values))
-            numbers = (distinct[:, None] == np.array(self.categories, object)).astype(float)
-            numbers[distinct == ""] = np.nan
-            numbers = numbers[index]
+            numbers = (self.places(values)[:, None] == np.arange(len(self.categories))).astype(float)
+            numbers[missing(values)] = np.nan
         elif not is_number(values) and not missing(values).all():
             example = values[~missing(values)][0]
             raise InputError(f"The column {self.name!r} must hold numbers, and holds {example!r:.40}. Correct it.")
@@ -74,6 +87,8 @@ class Field:
 class Encoding:
     inputs: tuple[Field, ...]
     answers: tuple[Field, ...]
+    offered: tuple[str, ...] = ()
+    """Every column of the training table but the answers, for a bare array that still has the unused ones."""
 
     @classmethod
     def learn(
@@ -105,7 +120,7 @@ class Encoding:
     def pick(self, table: Table, place: str, answers: bool = False) -> dict[str, Array]:
         """A table's columns under the names that the model knows."""
         fields = self.inputs + self.answers if answers else self.inputs
-        return {field.name: column(table, field.name, place) for field in fields}
+        return {each.name: (labels if each.worded else column)(table, each.name, place) for each in fields}
 
     def x(self, columns: Mapping[str, Array]) -> Array:
         parts = [field.encode(columns[field.name]) for field in self.inputs]
@@ -125,8 +140,7 @@ class Encoding:
         found = np.zeros(len(columns[self.inputs[0].name]), bool)
         for field in self.inputs:
             if field.categories:
-                distinct, index = factorize(as_text(columns[field.name]))
-                found |= ~np.isin(distinct, ["", *field.categories])[index]
+                found |= (field.places(columns[field.name]) < 0) & ~missing(columns[field.name])
         return found
 
     def decode(self, outputs: Array) -> dict[str, Array]:
@@ -134,10 +148,10 @@ class Encoding:
         if not self.classes:
             return {f"predicted_{name}": values for name, values in zip(self.output_names, outputs.T, strict=True)}
         answer = self.answers[0]
-        labels = np.array(self.classes, float if answer.numbered else object)[class_of(outputs)]
-        labels[np.isnan(outputs).any(1)] = np.nan if answer.numbered else ""
+        chosen = np.array(self.classes, float if answer.numbered else object)[class_of(outputs)]
+        chosen[np.isnan(outputs).any(1)] = np.nan if answer.numbered else ""
         chances = zip(self.classes, both_classes(outputs).T, strict=True)
-        return {f"predicted_{answer.name}": labels} | {f"probability_{label}": values for label, values in chances}
+        return {f"predicted_{answer.name}": chosen} | {f"probability_{label}": values for label, values in chances}
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -147,4 +161,4 @@ class Encoding:
         def field(values: dict[str, Any]) -> Field:
             return replace(Field(**values), shape=tuple(values["shape"]), categories=tuple(values["categories"]))
 
-        return cls(tuple(map(field, stored["inputs"])), tuple(map(field, stored["answers"])))
+        return cls(tuple(map(field, stored["inputs"])), tuple(map(field, stored["answers"])), tuple(stored["offered"]))

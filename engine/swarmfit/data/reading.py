@@ -1,11 +1,9 @@
-"""Gets a table from a file through a data source, or from arrays and DataFrames."""
+"""Gets a table for a scenario, or new rows for its model."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from swarmfit.contracts.source import Source, Table
 from swarmfit.data.encoding import Encoding
@@ -25,13 +23,15 @@ class Reader:
         kind = host.registry.load("source", data.use, "data.use")
         if not issubclass(kind, Source):
             raise InputError(f"data.use: {data.use!r} is a function. Name it under [function] instead.")
-        self.name = data.use
+        self.name, self.markers = data.use, data.options.get("missing", ())
         self.source: Source = kind(validate(kind.Options, data.options, "data", Data.model_fields), host.jobs)
 
     def read(self, given: Any, answers: bool = True) -> Table:
         """A path, perhaps with "#part", or anything that `table_of` takes."""
         if not isinstance(given, str | os.PathLike):
-            return table_of(given)
+            from swarmfit.data.frames import table_of
+
+            return table_of(given, self.markers)
         path, part = split_part(given)
         if not path.is_file():
             raise InputError(f"The data file {path} does not exist. Paths in a scenario are relative to that file.")
@@ -54,19 +54,12 @@ def table_for(
     given: Any, scenario: Scenario, encoding: Encoding, changes: Mapping[str, Any], host: Host
 ) -> tuple[Table, Reader | None]:
     """New rows for a trained model. A bare array's columns are the model's inputs in order."""
-    if isinstance(given, Table | Mapping) or hasattr(given, "columns"):
-        return table_of(given), None
-    if not isinstance(given, str | os.PathLike):
-        array, fields = np.atleast_1d(np.asarray(given)), encoding.inputs
-        if len(fields) == 1:
-            single = array.ndim == 2 and array.shape[1] == 1 and not fields[0].shape
-            return table_of({fields[0].name: array[:, 0] if single else array}), None
-        if array.ndim != 2 or array.shape[1] != len(fields):
-            names = ", ".join(field.name for field in fields)
-            raise InputError(f"The array has shape {array.shape}. It must be rows x {len(fields)} columns: {names}.")
-        return table_of({field.name: values for field, values in zip(fields, array.T, strict=True)}), None
     data = scenario.data
     assert data
+    if not isinstance(given, str | os.PathLike):
+        from swarmfit.data.frames import is_named, table_of
+
+        return table_of(given if is_named(given) else _named(given, encoding), data.options.get("missing", ())), None
     own = [path for path in (data.path, scenario.split.test, scenario.split.validation) if isinstance(path, str)]
     if Path(given).name not in [Path(path).name for path in own]:
         data = for_other_file(data, host)
@@ -77,48 +70,20 @@ def table_for(
     return reader.read(given, answers=False), reader
 
 
+def _named(given: Any, encoding: Encoding) -> dict[str, Array]:
+    from swarmfit.data.frames import as_array
+
+    array, fields = as_array(given), encoding.inputs
+    for names in ([field.name for field in fields], encoding.offered):
+        if array.ndim == 2 and array.shape[1] == len(names) and not fields[0].shape:
+            return dict(zip(names, array.T, strict=True))
+    if len(fields) == 1:
+        return {fields[0].name: array}
+    listed = ", ".join(field.name for field in fields)
+    raise InputError(f"The array has shape {array.shape}. It must be rows x {len(fields)} columns: {listed}.")
+
+
 def split_part(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
     path = Path(given)
     name, mark, part = path.name.rpartition("#")
     return (path.with_name(name), part) if mark and name and not path.is_file() else (path, None)
-
-
-def table_of(given: Any) -> Table:
-    """From a Table, a DataFrame, a mapping of names to columns, an array of inputs, or a pair (inputs, answers)."""
-    if isinstance(given, Table):
-        return given
-    answers: dict[str, Array] = {}
-    if isinstance(given, tuple) and len(given) == 2:
-        given, y = given
-        answers = _columns(y, "y")
-    inputs = _columns(given, "x")
-    columns = inputs | answers
-    if len(columns) < len(inputs) + len(answers):
-        raise InputError(f"The column {min(set(inputs) & set(answers))!r} is among both the inputs and the answers.")
-    if len(lengths := {len(values) for values in columns.values()}) != 1:
-        raise InputError(f"The data must be columns of one length, and has the lengths {sorted(lengths)}.")
-    return Table(columns, predict=tuple(answers))
-
-
-def _columns(given: Any, stem: str) -> dict[str, Array]:
-    if isinstance(given, Mapping) or hasattr(given, "columns"):
-        return {str(name): _column(given[name]) for name in getattr(given, "columns", given)}
-    array = np.asarray(given)
-    if array.ndim == 2:
-        names = [stem] if array.shape[1] == 1 else [f"{stem}{index + 1}" for index in range(array.shape[1])]
-        return {name: _column(values) for name, values in zip(names, array.T, strict=True)}
-    return {str(getattr(given, "name", None) or stem): _column(np.atleast_1d(array))}
-
-
-def _column(given: Any) -> Array:
-    values = np.asarray(given)
-    if values.dtype.kind == "M" or (values.dtype == np.float32 and values.ndim > 2):
-        return values
-    if values.dtype.kind in "fiub":
-        return values.astype(float, copy=False)
-    cells = [
-        "" if str(cell) in ("None", "nan", "<NA>", "NaT") and not isinstance(cell, str) else cell for cell in values
-    ]
-    if all(cell == "" or isinstance(cell, int | float | np.number) for cell in cells):
-        return np.array([np.nan if cell == "" else cell for cell in cells], float)
-    return np.array([str(cell) for cell in cells], object)

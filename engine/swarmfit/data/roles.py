@@ -11,7 +11,7 @@ from swarmfit.errors import InputError
 from swarmfit.ops import Array
 from swarmfit.scenario import Scenario
 
-ID_NAME = re.compile(r"(.*[ _.-])?(id|idx|index|no\.?|nr|row|#)|unnamed.*|序号|编号", re.IGNORECASE)
+ID_NAME = re.compile(r"(.*[ _.-])?(id|idx|index|no\.?|nr|row|#)|unnamed.*|column_1|序号|编号", re.IGNORECASE)
 GIVES_AWAY = 0.9995  # a correlation that a copy in other units still reaches after rounding
 
 
@@ -29,12 +29,12 @@ def assign_roles(table: Table, keep: Array, scenario: Scenario, notes: list[str]
     assert data
     if not (data.predict or table.predict):
         raise InputError(f"data.predict: name the column to predict, one of: {', '.join(list(table.columns)[:30])}.")
-    predict = tuple(find(table, name, "data.predict") for name in data.predict or table.predict)
+    predict = tuple(dict.fromkeys(find(table, name, "data.predict") for name in data.predict or table.predict))
     inputs = tuple(dict.fromkeys(find(table, name, "data.inputs") for name in data.inputs or table.inputs))
     if both := set(inputs) & set(predict):
         raise InputError(f"data.inputs: {both.pop()!r} is also the answer. Take it out of the inputs.")
     task = data.task or (table.task if predict == table.predict else None) or _task(table, keep, predict)
-    if task == "classification" and len(predict) > 1:
+    if task == "classification" and (len(predict) > 1 or table.columns[predict[0]].ndim > 1):
         raise InputError("data.predict: classification takes one column of class labels. Name one.")
     for name in predict:
         if task == "regression" and not is_number(table.columns[name]):
@@ -85,9 +85,16 @@ def _useless(name: str, values: Array, columns: int) -> str:
     present = values[~absent]
     if is_text(values):
         return "its text differs in most rows, like an id" if len(set(present)) > max(10, len(present) / 2) else ""
-    counts_rows = len(present) > 5 and present[0] in (0, 1) and (np.diff(present) == 1).all()
-    named_id = ID_NAME.fullmatch(name) and (present % 1 == 0).all() and len(np.unique(present)) == len(present)
-    return "it numbers the rows" if columns > 1 and (counts_rows or named_id) else ""
+    if columns == 1 or len(present) < 6 or (present % 1).any() or len(np.unique(present)) < len(present):
+        return ""
+    if ID_NAME.fullmatch(name):
+        return "it numbers the rows"
+    if present[0] in (0, 1) and (np.diff(present) == 1).all():
+        raise InputError(
+            f"The column {name!r} counts up by one, so it could be an input or just number the rows. Name the inputs "
+            "(inputs in a scenario, or --inputs)."
+        )
+    return ""
 
 
 def screen(columns: dict[str, Array], roles: Roles, notes: list[str]) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ class Layout:
     classes: Array | None = None
     """Each side gets its share of every class."""
     curve: Array | None = None
-    """The only input of a regression. Both ends train, and no fold holds out neighbours."""
+    """The only input of a regression, or its set levels. Both ends train, and no fold holds out neighbours."""
     spans: Array | None = None
 
 

@@ -37,6 +37,8 @@ def fit(
     that; with `max_flash`, the most accurate that fits. It raises `UnmetError` if none does. The scenario that it ran
     is in the run's folder. The other keywords are as in `run`.
     """
+    if not all(isinstance(name, str) for name in predict) or hasattr(predict, "shape"):
+        data, predict = (data, predict), ()  # fit(X, y)
     host, in_file = Host.of(host_options), isinstance(data, str | os.PathLike)
     require_vacant(out)
     targets = [deploy] if isinstance(deploy, str) else list(deploy)

@@ -69,7 +69,7 @@ def _model(result: dict[str, Any]) -> Iterator[str | Sheet]:
         yield _front(result)
     if result.get("forecast"):
         lines = [
-            line | {"chance": f"{line['chance']:.1%}"} if "chance" in line else line for line in result["forecast"]
+            line | {"chance": f"{line['chance']:.1%}"} if line.get("chance") else line for line in result["forecast"]
         ]
         yield Sheet("forecast", "Forecast", list(lines[0]), [list(line.values()) for line in lines])
     if record := result.get("chances"):
@@ -110,7 +110,7 @@ def _scores(result: dict[str, Any]) -> Iterator[str | Sheet]:
     if result.get("refit") == "done":
         yield "The delivered model was then refitted on all rows. The scores are from before that refit."
     if result.get("refit") == "rejected":
-        yield "A refit on all rows came out worse, so the scored model is the one delivered."
+        yield "A refit on all rows came out worse or too large, so the scored model is the one delivered."
     if (counts := scores[side].get("confusion")) and len(counts) <= LISTED:
         header = ["true class", *(f"predicted {label}" for label in data["classes"])]
         rows = [[label, *row] for label, row in zip(data["classes"], counts, strict=True)]

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from swarmfit.contracts.model import Problem, Rows
+from swarmfit.contracts.model import Problem
 from swarmfit.contracts.target import Brief, Deployment, Target
 from swarmfit.errors import DeployError, InputError
 from swarmfit.host import Host, HostOptions
@@ -21,6 +21,8 @@ from swarmfit.runs.storage import PARTIAL, Folder, locked, new_folder, write_jso
 from swarmfit.scenario import Use
 from swarmfit.search.sizing import open_target, require_operators, size_of, sized_on
 from swarmfit.threads import thread_map
+from swarmfit.tuning.limits import too_large, too_wrong
+from swarmfit.tuning.tuner import brief_of
 from swarmfit.validation import validate
 
 FIGURES = ("flash_bytes", "ram_bytes", "instructions_mean", "instructions_max", "max_deviation", "vectors")
@@ -76,11 +78,11 @@ def deploy_all(
     """An entry for each target that built something, and what went wrong. `build` replaces `Target.deploy`."""
     seen, test = read_rows(run.folder)
     if model.saw_test:
-        seen, test = Rows(np.concatenate([seen.x, test.x]), np.vstack([seen.y, test.y])), test.take(np.arange(0))
+        seen, test = seen.join(test), test.take(np.arange(0))
     scenario, encoding = run.scenario, model.encoding
-    brief = Brief(scenario.name, encoding.input_names, encoding.output_names, Problem(encoding.task, seen))
-    error, notice = model.error and np.array(model.error), scenario.data.notice if scenario.data else ""
-    brief = replace(brief, error=error, allowed_deviation=model.allowed_deviation, notice=notice)  # type: ignore[arg-type]
+    brief = brief_of(scenario, encoding, Problem(encoding.task, seen))
+    error = None if model.error is None else np.array(model.error)
+    brief = replace(brief, error=error, allowed_deviation=model.allowed_deviation)
     targets = [(section, open_target(section, brief, host.registry)) for section in sections]
 
     def one(job: tuple[Use, Target]) -> dict[str, Any] | str:
@@ -116,13 +118,9 @@ def deploy_all(
 
 def _broken(run: Run, section: Use, built: Deployment, scores: dict[str, Any]) -> list[str]:
     """The promises that this build does not keep."""
-    objective, problems = run.scenario.objective, []
-    if not built.verified:
-        problems.append(f"{section.use}: verification failed. {' '.join(built.notes)}")
-    counted = sized_on(run.scenario)
-    size = size_of(built, objective.size) if counted and counted.use == section.use else None
-    if size and objective.max_size and size > objective.max_size:
-        problems.append(f"{section.use}: {objective.size} is {size:,.0f}, over the limit of {objective.max_size:,}.")
-    if scores and objective.limit and scores[metric := run.result["objective"]["metric"]] > objective.limit:
-        problems.append(f"{section.use}: test {metric} is {scores[metric]:.4g}, over the limit of {objective.limit:g}.")
-    return problems
+    objective, counted = run.scenario.objective, sized_on(run.scenario)
+    problems = [] if built.verified else [f"{section.use}: verification failed. {' '.join(built.notes)}"]
+    if counted and counted.use == section.use:
+        problems += too_large(objective, size_of(built, objective.size), f"{section.use}: the build")
+    metric = run.result["objective"]["metric"]
+    return problems + too_wrong(objective, metric, scores, f"{section.use}: in its arithmetic, the test rows")

@@ -1,6 +1,7 @@
 """`Run`: a run folder, opened."""
 
 import shutil
+import warnings
 import weakref
 from functools import cached_property
 from pathlib import Path
@@ -78,8 +79,12 @@ class Run(Stored):
 
     def predict(self, data: Any) -> Array:
         """A number or class label for each row of an array, a DataFrame or a file; a row for several outputs."""
-        columns = self.predictions(data).predicted
-        values = [values for name, values in columns.items() if name.startswith("predicted_")]
+        found = self.predictions(data)
+        for message in found.warnings:
+            warnings.warn(message, stacklevel=2)
+        values = [values for name, values in found.predicted.items() if name.startswith("predicted_")]
+        if self.model.encoding.classes == ("False", "True") and not np.isnan(found.outputs).any():
+            return np.asarray(values[0] == "True")
         return values[0] if len(values) == 1 else np.column_stack(values)
 
     def predictions(

@@ -1,5 +1,6 @@
 """Starts and resumes runs."""
 
+import hashlib
 import shlex
 import shutil
 from collections.abc import Mapping
@@ -13,7 +14,6 @@ from swarmfit.data.dataset import Dataset, prepare, read_tables
 from swarmfit.errors import InputError
 from swarmfit.graph import Graph
 from swarmfit.host import Host, HostOptions
-from swarmfit.registry import PluginFile
 from swarmfit.runs.deploying import as_run, deploy_all, save_result
 from swarmfit.runs.handle import Run, UnmetError
 from swarmfit.runs.saved import SavedModel, write_rows
@@ -72,13 +72,17 @@ def start(scenario: Scenario, dataset: Dataset | None, host: Host, out: Folder |
     handle = Run.create(out, under, scenario.name)
     with locked(handle.folder):
         require_vacant(handle.folder)
-        write_manifest(handle, scenario, dataset)
+        write_manifest(handle, scenario, dataset, host)
         return _carry_out(handle, tuner, report=out is not None or under is not None)
 
 
-def write_manifest(handle: Run, scenario: Scenario, dataset: Dataset | None) -> None:
+def write_manifest(handle: Run, scenario: Scenario, dataset: Dataset | None, host: Host) -> None:
     manifest = {"scenario": scenario.to_dict(), "rows": dataset and dataset.fingerprint, "versions": versions()}
-    write_json(handle.folder / "run.json", manifest)
+    write_json(handle.folder / "run.json", manifest | {"plugins": _plugin_hashes(host)})
+
+
+def _plugin_hashes(host: Host) -> dict[str, str]:
+    return {Path(file.path).name: hashlib.sha256(file.text).hexdigest() for file in host.registry.files}
 
 
 def resume(run: Run | Folder, *, data: Any = None, **host_options: Unpack[HostOptions]) -> Run:
@@ -91,6 +95,13 @@ def resume(run: Run | Folder, *, data: Any = None, **host_options: Unpack[HostOp
         dataset = load_dataset(handle.scenario, host, data)
         if dataset and dataset.fingerprint != manifest["rows"]:
             raise InputError(f"The data has changed since {handle.folder} began. Restore it, or start a new run.")
+        for name, digest in _plugin_hashes(host).items():
+            if manifest["plugins"].get(name, digest) != digest:
+                raise InputError(f"{name} has changed since {handle.folder} began. Restore it, or start a new run.")
+        if (handle.folder / "firmware").is_dir():
+            host.say(
+                f"What is in {handle.folder / 'firmware'} now was built before this run ended, and stays unlisted."
+            )
         for leftover in handle.folder.glob(f".*{PARTIAL}/"):
             shutil.rmtree(leftover)
         vars(handle).pop("model", None)
@@ -99,20 +110,20 @@ def resume(run: Run | Folder, *, data: Any = None, **host_options: Unpack[HostOp
 
 def _carry_out(handle: Run, tuner: Tuner, report: bool) -> Run:
     scenario, dataset, host = tuner.scenario, tuner.dataset, tuner.host
-    with replacing(handle.folder / "scenario.toml") as file:
-        tomli_w.dump(scenario.to_dict(), file)
+    if not (copy := handle.folder / "scenario.toml").exists():
+        with replacing(copy) as file:
+            tomli_w.dump(scenario.to_dict(), file)
     if dataset:
         write_rows(handle.folder, dataset.visible.problem.rows, dataset.test)
-    earlier = handle.result["deploy"] if (handle.folder / "result.json").is_file() else []
     delivery = None
     try:
         with closing(Journal(handle.folder / "journal.jsonl")) as journal:
             tuner.search(journal)
         delivery = tuner.deliver()
-        result = keep(handle, delivery, dataset, "trained", earlier)
+        result = keep(handle, delivery, dataset, "trained")
         if scenario.deploy:
             entries, problems = deploy_all(handle, handle.model, scenario.deploy, host)
-            result |= {"deploy": earlier + entries, "problems": result["problems"] + problems}
+            result |= {"deploy": entries, "problems": result["problems"] + problems}
         if report:
             from swarmfit.reports.run_report import write_run_report
 
@@ -120,19 +131,19 @@ def _carry_out(handle: Run, tuner: Tuner, report: bool) -> Run:
         save_result(handle, result | {"status": "finished"})
     except KeyboardInterrupt:
         if delivery is None and len(tuner.loop.archive.points):
-            keep(handle, tuner.deliver(quick=True), dataset, "interrupted", earlier)
+            keep(handle, tuner.deliver(quick=True), dataset, "interrupted")
             host.say(f"The best model of {tuner.loop.evaluations:,} evaluations is kept in {handle.folder}.")
-        plugins = [f"--plugin={extra.path}" for extra in host.registry.extras if isinstance(extra, PluginFile)]
+        plugins = [f"--plugin={extra.path}" for extra in host.registry.files]
         host.say(f"Continue with: {shlex.join(['swarmfit', 'resume', str(handle.folder), *plugins])}")
         raise
     return _concluded(handle)
 
 
-def keep(handle: Run, delivery: Delivery, dataset: Dataset | None, status: str, deployed: list[Any]) -> dict[str, Any]:
+def keep(handle: Run, delivery: Delivery, dataset: Dataset | None, status: str) -> dict[str, Any]:
     """Write the models, then the result that describes them."""
     if dataset and delivery.finished:
         scenario, encoding = handle.scenario, dataset.encoding
-        brief = brief_of(scenario, dataset)
+        brief = brief_of(scenario, encoding, dataset.visible.problem)
 
         def saved(finished: Finished, refitted: Graph | None = None) -> SavedModel:
             known = informed(brief, scenario.objective, finished.residuals)
@@ -148,7 +159,7 @@ def keep(handle: Run, delivery: Delivery, dataset: Dataset | None, status: str, 
         baselines = {name: graph.to_dict() for name, graph in delivery.baselines.items()}
         write_json(handle.folder / "compared.json", graphs | {"baselines": baselines})
         saved(delivery.finished, delivery.refitted).write(handle.folder / "model.json")
-    result = delivery.result | {"status": status, "deploy": deployed}
+    result = delivery.result | {"status": status, "deploy": []}
     save_result(handle, result)
     return result
 

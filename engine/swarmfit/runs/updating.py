@@ -1,30 +1,38 @@
 """New parameters for firmware in the field."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
+from swarmfit.contracts.source import Table
 from swarmfit.contracts.target import Brief, Deployment, Target
-from swarmfit.data.dataset import prepare, read_tables
+from swarmfit.data.columns import matches
+from swarmfit.data.dataset import Dataset, prepare, read_tables
 from swarmfit.data.reading import for_other_file
 from swarmfit.errors import InputError, SwarmfitError, suggest
+from swarmfit.graph import Graph
 from swarmfit.host import Host, HostOptions
 from swarmfit.metrics import score
+from swarmfit.ops import Clamp
 from swarmfit.registry import blame
 from swarmfit.runs.deploying import as_run, deploy_all, save_result
 from swarmfit.runs.handle import Run, UnmetError
 from swarmfit.runs.running import keep, require_vacant, write_manifest
 from swarmfit.runs.saved import SavedModel, write_rows
-from swarmfit.runs.storage import Folder, locked
+from swarmfit.runs.storage import Folder, locked, read_json, write_json
 from swarmfit.scenario import Scenario, Use
 from swarmfit.scenario_files import load_scenario
 from swarmfit.search.evaluation import ModelEvaluator
 from swarmfit.threads import one_blas_thread
-from swarmfit.tuning.finishing import finish, turns_back
+from swarmfit.tuning.finishing import Finished, finish, turns_back
+from swarmfit.tuning.limits import too_wrong
 from swarmfit.tuning.tuner import Delivery, brief_of, describe
 from swarmfit.validation import validate
 
 RESTARTS = 8
+Image = dict[str, Any]
+"""An entry of a result's "deploy"."""
 
 
 def recalibrate(
@@ -32,53 +40,43 @@ def recalibrate(
     data: Any,
     *,
     target: str | None = None,
+    narrow: bool = False,
     changes: Mapping[str, Any] | None = None,
     out: Folder | None = None,
     **host_options: Unpack[HostOptions],
 ) -> Run:
     """Train a run's chosen model again on new rows, and write a parameter blob for each image that it deployed.
 
-    `target` narrows that to one target, or to one folder under `firmware`. The result is a run of its own, by
-    default under the old one's `recalibrations`; the old one is not changed.
+    `target` names one image, by its target or its folder. `narrow` accepts rows that cover much less than the old
+    range. The result is a run of its own, by default under the old one's `recalibrations`.
     """
     old, host = as_run(run), Host.of(host_options)
     require_vacant(out)
-    images = _deployed(old, target) if old.result["deploy"] or target else []
     if old.result.get("recalibrated"):
         raise InputError(f"{old.folder} is itself a recalibration. Name the run whose firmware was flashed.")
+    images = [_image(old, target, host)] if target else _images(old, host)
     if len(points := {image.get("point") for image in images}) > 1:
-        raise InputError("This run's images hold different points of its front. Name one with --target.")
-    model = (
-        SavedModel.read(old.folder / "front" / f"{point}.json") if (point := next(iter(points), None)) else old.model
+        raise InputError(f"This run's images hold different models. Name one with --target: {_folders(images)}.")
+    point = next(iter(points), None)
+    model = SavedModel.read(old.folder / "front" / f"{point}.json") if point else old.model
+    scenario, dataset = _new_rows(old.scenario, model, data, changes or {}, host)
+    if not narrow:
+        _require_coverage(model.graph, dataset)
+    evaluator = ModelEvaluator(
+        scenario, dataset.visible, brief_of(scenario, model.encoding, dataset.visible.problem), host
     )
-    scenario = _scenario(old, model, data, changes or {}, host)
-    in_file = isinstance(data, str | Path)
-    dataset = prepare(scenario, read_tables(scenario, host, None if in_file else data), model.encoding)
-    evaluator = ModelEvaluator(scenario, dataset.visible, brief_of(scenario, dataset), host)
-    frozen = evaluator.candidates.restore(model.candidate)
-    with one_blas_thread():
-        # The old start can land badly on new rows, so a few other seeds compete with it in validation.
-        others = [
-            frozen.candidate._replace(seed=frozen.candidate.seed ^ step, vector=None) for step in range(1, RESTARTS)
-        ]
-        picks = [frozen, *(frozen._replace(candidate=other) for other in others)]
-        trained = (finish(picks[index], evaluator) for index in evaluator.score(picks).costs.argsort(kind="stable"))
-        finished = next((each for each in trained if each and not turns_back(each.graph, evaluator)), None)
-    if not finished:
-        raise SwarmfitError("The model's layout could not be trained on the new rows. Add rows, or run a new search.")
-    rows = dataset.visible.problem.rows
-    result: dict[str, Any] = {"name": scenario.name, "seed": scenario.seed, "evaluations": len(picks)}
-    result |= describe(finished, dataset, evaluator) | {"recalibrated": True, "front": [], "problems": []}
-    before = score(model.graph.predict(rows.x), rows.y, model.encoding.task)
-    result["baselines"] = [
-        {"name": "before recalibration", "scores": {"validation": before, "test": {}}, "history": []}
-    ]
+    finished, rows = _retrain(model, evaluator), dataset.visible.problem.rows
+    result: dict[str, Any] = {"name": scenario.name, "seed": scenario.seed, "evaluations": RESTARTS, "front": []}
+    result |= describe(finished, dataset, evaluator) | {"recalibrated": True}
+    before = {"validation": score(model.graph.predict(rows.x), rows.y, model.encoding.task), "test": {}}
+    result["baselines"] = [{"name": "before recalibration", "scores": before, "history": []}]
+    result["problems"] = too_wrong(scenario.objective, evaluator.metric, finished.scores["validation"], "The new rows")
 
-    new = Run.create(out, old.folder / "recalibrations", "update")
-    with locked(new.folder):
-        write_manifest(new, scenario, dataset)
+    with locked(old.folder):
+        new = Run.create(out, old.folder / "recalibrations", "update")
+        write_manifest(new, scenario, dataset, host)
         write_rows(new.folder, rows, dataset.test)
-        result = keep(new, Delivery(result, finished), dataset, "finished", [])
+        result = keep(new, Delivery(result, finished), dataset, "trained")
         for image in images:
 
             def build(chip: Target, brief: Brief, folder: Path, at: Path = old.folder / image["folder"]) -> Deployment:
@@ -87,62 +85,115 @@ def recalibrate(
             entries, problems = deploy_all(new, new.model, [_section(image)], host, build)
             result["deploy"] += [entry | {"image": image["folder"]} for entry in entries]
             result["problems"] += problems
-        limit, reached = scenario.objective.limit, result["scores"]["validation"].get(evaluator.metric)
-        if limit and reached and reached > limit:
-            result["problems"].append(f"Validation {evaluator.metric} is {reached:.4g}, over the limit of {limit:g}.")
-        save_result(new, result)
+        save_result(new, result | {"status": "finished"})
+        where = new.folder.resolve() if out is not None else new.folder.relative_to(old.folder)
+        latest = _latest(old) | {image["folder"]: where.as_posix() for image in images}
+        write_json(old.folder / "updates.json", {"latest": latest})
     if result["problems"]:
         raise UnmetError(new, new.result)
     return new
 
 
 def upload(run: Run | Folder, port: str, *, target: str | None = None, **host_options: Unpack[HostOptions]) -> str:
-    """Send a run's parameters to the demo firmware at a pyserial URL, from its latest recalibration if it has one."""
+    """Send an image's latest parameters to the demo firmware at a pyserial URL."""
     run, host = as_run(run), Host.of(host_options)
-    updates = [path.parent for path in (run.folder / "recalibrations").glob("update*/result.json")]
-    if updates:
-        run = Run(max(updates, key=lambda folder: (len(folder.name), folder.name)))
-    images = _deployed(run, target)
-    if len(images) > 1:
-        raise InputError(
-            f"Say which firmware the device runs, with --target: {', '.join(e['target'] for e in images)}."
-        )
-    if problems := images[0]["problems"] or (run.result["problems"] if run.result.get("recalibrated") else []):
-        raise SwarmfitError(f"Nothing was sent, since {run.folder} has problems. {' '.join(problems)}")
-    section, folder = _section(images[0]), run.folder / images[0]["folder"]
+    image: Image | None = _image(run, target, host)
+    assert image
+    if latest := _latest(run).get(flashed := image["folder"]):
+        run = Run(run.folder / latest)
+        if not run.folder.is_dir():
+            raise InputError(f"The latest recalibration, {run.folder}, has moved. Upload from its new folder.")
+        image = next((entry for entry in run.result["deploy"] if entry["image"] == flashed), None)
+    problems = run.result["problems"] if run.result.get("recalibrated") else image and image["problems"]
+    if problems or not image:
+        raise SwarmfitError(f"Nothing was sent, since {run.folder} has problems. {' '.join(problems or ())}")
+    section, folder = _section(image), run.folder / image["folder"]
     kind = host.registry.load("target", section.use)
     host.say(f"Sending the parameters in {folder}.")
     with blame("target", section.use):
         return kind(validate(kind.Options, section.options, "deploy")).upload(folder, port)
 
 
-def _section(image: dict[str, Any]) -> Use:
+def _latest(run: Run) -> dict[str, str]:
+    """The folder of each image's latest recalibration."""
+    return read_json(file)["latest"] if (file := run.folder / "updates.json").is_file() else {}
+
+
+def _section(image: Image) -> Use:
     return validate(Use, {"use": image["target"]} | image["options"])
 
 
-def _deployed(run: Run, target: str | None) -> list[dict[str, Any]]:
-    """The latest deployment of each target that has parameters to update, or the one named."""
+def _images(run: Run, host: Host) -> list[Image]:
+    """The deployments whose parameters can be updated."""
     entries = run.result["deploy"]
-    if not entries:
-        raise InputError(f"{run.folder} has no firmware. {' '.join(run.result['problems']) or 'Deploy it first.'}")
-    latest = {entry["target"]: entry for entry in entries}
-    if target is None:
-        return list(latest.values())
-    named = {Path(entry.get("image", entry["folder"])).name: entry for entry in entries}
-    named = named | latest | {entry.get("image", entry["folder"]): entry for entry in entries}
-    if target not in named:
-        raise InputError(f"{run.folder} has no firmware for {target!r}. {suggest(target, named)}")
-    return [named[target]]
+    return [
+        each for each in entries if host.registry.load("target", each["target"]).recalibrate is not Target.recalibrate
+    ]
 
 
-def _scenario(old: Run, model: SavedModel, data: Any, changes: Mapping[str, Any], host: Host) -> Scenario:
+def _folders(images: list[Image]) -> str:
+    return ", ".join(str(image.get("image", image["folder"])) for image in images)
+
+
+def _image(run: Run, name: str | None, host: Host) -> Image:
+    if not (images := _images(run, host)):
+        raise InputError(f"{run.folder} has no firmware to update. {' '.join(run.result['problems']) or 'Deploy it.'}")
+    found = [image for image in images if name in (None, image["target"])]
+    found = found or [image for image in images if Path(_folders([image])).name == Path(str(name)).name]
+    if not found:
+        raise InputError(f"{run.folder} has no firmware {name!r}. {suggest(str(name), _folders(images).split(', '))}")
+    if len(found) > 1:
+        raise InputError(f"Say which image the device runs, with --target: {_folders(found)}.")
+    return found[0]
+
+
+def _new_rows(
+    before: Scenario, model: SavedModel, data: Any, changes: Mapping[str, Any], host: Host
+) -> tuple[Scenario, Dataset]:
     """The old scenario with its choice frozen, and every new row trained on and cross-validated."""
-    before = old.scenario
     assert before.data
-    section = for_other_file(before.data, host).model_dump(mode="json", exclude_none=True, exclude={"path", "notice"})
-    section |= {"path": str(data)} if isinstance(data, str | Path) else {}
-    fields = model.encoding
+    fields, in_file = model.encoding, isinstance(data, str | os.PathLike)
+    section = for_other_file(before.data, host).model_dump(mode="json", exclude={"notice"})
     section |= {"inputs": [each.name for each in fields.inputs], "predict": [each.name for each in fields.answers]}
-    kept = before.objective.model_dump(mode="json", exclude_none=True, include={"metric", "monotonic", "limit"})
-    values = {"name": before.name, "seed": before.seed, "data": section | {"task": fields.task}, "objective": kept}
-    return load_scenario(values | {"split": {"test": 0}, "model": model.candidate["model"]}, changes, host.registry)
+    section |= {"path": data if in_file else None, "task": fields.task}
+    values = {"name": before.name, "seed": before.seed, "data": section, "model": model.candidate["model"]}
+    values["objective"] = before.objective.model_dump(mode="json", include={"metric", "monotonic", "limit"})
+    draft = load_scenario(values | {"split": {"test": 0}}, changes, host.registry)
+    tables: dict[str, Table] = read_tables(draft, host, None if in_file else data)
+
+    # A filter or a grouping applies where the new file has its column.
+    def has(name: str | None) -> bool:
+        return bool(name and matches(tables["data"].columns, name))
+
+    section["where"] = {name: wanted for name, wanted in section["where"].items() if has(name)}
+    split = {"test": 0, "group": before.split.group if has(before.split.group) else None}
+    scenario = load_scenario(values | {"split": split}, changes, host.registry)
+    return scenario, prepare(scenario, tables, fields)
+
+
+def _require_coverage(graph: Graph, dataset: Dataset) -> None:
+    """The new model saturates beyond the new rows, so the device would lose what they do not cover."""
+    clamp, x = graph.ops[0], dataset.visible.problem.rows.x
+    if isinstance(clamp, Clamp) and x.ndim == 2:
+        needed = 0.9 if x.shape[1] == 1 else 0.5  # the extremes of many scattered inputs vary from sample to sample
+        for name, old_low, old_high, values in zip(
+            dataset.encoding.input_names, clamp.low, clamp.high, x.T, strict=True
+        ):
+            if min(old_high, values.max()) - max(old_low, values.min()) < needed * (old_high - old_low):
+                raise InputError(
+                    f"The new rows cover {name!r} from {values.min():g} to {values.max():g}, and the old model from "
+                    f"{old_low:g} to {old_high:g}. The device would saturate beyond the new range. Add readings near "
+                    "both ends, or accept that with --narrow."
+                )
+
+
+def _retrain(model: SavedModel, evaluator: ModelEvaluator) -> Finished:
+    """The old start can land badly on new rows, so a few other seeds compete with it in validation."""
+    frozen = evaluator.candidates.restore(model.candidate)
+    others = [frozen.candidate._replace(seed=frozen.candidate.seed ^ step, vector=None) for step in range(1, RESTARTS)]
+    picks = [frozen, *(frozen._replace(candidate=other) for other in others)]
+    with one_blas_thread():
+        for index in evaluator.score(picks).costs.argsort(kind="stable"):
+            if (finished := finish(picks[index], evaluator)) and not turns_back(finished.graph, evaluator):
+                return finished
+    raise SwarmfitError("The model's layout could not be trained on the new rows. Add rows, or run a new search.")

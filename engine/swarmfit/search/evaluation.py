@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -27,7 +27,7 @@ REMEMBERED = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Round:
     """One training, and the rows that judge it."""
 
     fold: Fold
@@ -56,7 +56,7 @@ class ModelEvaluator:
         return Search(each.levels, each.unordered, each.blocks, self.objectives, evaluations, seed, every)
 
     @cached_property
-    def trials(self) -> list[Trial]:
+    def rounds(self) -> list[Round]:
         """What each candidate of the search goes through."""
         rows, sample = self.visible.problem.rows, self.scenario.split.sample
         rng = np.random.default_rng([self.scenario.seed, 3])
@@ -67,17 +67,16 @@ class ModelEvaluator:
         on_training = self.objective.on == "training"
         if not self.visible.folds or (on_training and self.visible.crossed):
             training = some(np.arange(len(rows)), sample.training)
-            return [Trial(Fold(training), training)]
+            return [Round(Fold(training), training)]
         sides = [(some(train, sample.training), some(held, sample.validation)) for train, held in self.visible.folds]
         return [
-            Trial(Fold(train, None if self.visible.crossed else held), train if on_training else held)
+            Round(Fold(train, None if self.visible.crossed else held), train if on_training else held)
             for train, held in sides
         ]
 
     @cached_property
     def _judged(self) -> Rows:
-        sides = [trial.judged for trial in self.trials]
-        return sides[0] if len(sides) == 1 else Rows(np.vstack([s.x for s in sides]), np.vstack([s.y for s in sides]))
+        return reduce(Rows.join, (each.judged for each in self.rounds))
 
     @cached_property
     def _whole(self) -> Fold:
@@ -121,13 +120,13 @@ class ModelEvaluator:
         count, y = len(candidates), self._judged.y
         found = np.zeros((count, self.objectives + 1))
         parts = []
-        for trial in self.trials:
-            trained = family.train(candidates, trial.fold)
+        for each in self.rounds:
+            trained = family.train(candidates, each.fold)
             self.work += trained.work
-            parts.append(family.predict(trained, trial.judged.x, count))
-        predicted = parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
+            parts.append(family.predict(trained, each.judged.x, count))
+        predicted = np.concatenate(parts, 1)
         usable = np.isfinite(predicted).all((1, 2))
-        if len(self.trials) > 1 and (self.objective.size or self.objective.monotonic):
+        if len(self.rounds) > 1 and (self.objective.size or self.objective.monotonic):
             trained = family.train(candidates, self._whole)  # shape and size are those of what would be delivered
             self.work += trained.work
         if self.objective.monotonic:
@@ -135,7 +134,8 @@ class ModelEvaluator:
         if self.objective.size:
             usable &= np.isfinite(family.predict(trained, self._judged.x[:1], count)).all((1, 2))
             for index in np.flatnonzero(usable).tolist():
-                found[index, 1] = self._size(family.graph(trained, index), predicted[index])
+                found[index, 1], added = self.sized(family.graph(trained, index), predicted[index] - y)
+                predicted[index] += added
         found[:, 0] = self.cost(predicted, y)
         found[~usable] = np.inf
         return found
@@ -147,19 +147,18 @@ class ModelEvaluator:
             cost = cost + penalty.weight * beyond.sum((-2, -1))
         return cost
 
-    def _size(self, graph: Graph, predicted: Array) -> float:
-        """Also adds to `predicted` what the target's arithmetic changes."""
+    def sized(self, graph: Graph, residuals: Array | None) -> tuple[float, Array | float]:
+        """Its size, infinite if it cannot be built, and what the target's arithmetic adds on the judged rows."""
         if not (self.target and self.sized_on):
-            return graph.parameters
-        x = self._judged.x
+            return graph.parameters, 0
         try:
             require_operators(self.target, self.sized_on.use, graph)
             with blame("target", self.sized_on.use):
-                estimate = self.target.estimate(graph, informed(self.brief, self.objective, predicted - self._judged.y))
-                predicted += estimate.predict(x) - graph.predict(x)
+                estimate = self.target.estimate(graph, informed(self.brief, self.objective, residuals))
+                added = estimate.predict(self._judged.x) - graph.predict(self._judged.x)
         except DeployError:
-            return np.inf
-        return size_of(estimate, self.objective.size) or 0
+            return np.inf, 0
+        return size_of(estimate, self.objective.size) or 0, added
 
     def sweep(self, count: int) -> Array:
         """Inputs across a curve's range: evenly spaced, and as dense as the rows."""

@@ -62,7 +62,7 @@ class Loop:
             self._note(points, batch)
             if self.driver and len(points) == len(asked):
                 self.driver.tell(points, batch.scores)
-            if self.host.callback and self.host.callback(self._progress()) is True:
+            if self.host.told_to_stop(self._progress()):
                 reason = "callback"
                 break
         self.stopped = reason

@@ -1,11 +1,14 @@
-"""Chances within groups that each have one winner, and how well they picked."""
+"""Forecasts, chances within groups that each have one winner, and how well those picked."""
 
 from typing import Any
 
 import numpy as np
 
-from swarmfit.data.columns import factorize
+from swarmfit.data.columns import as_text, factorize
+from swarmfit.data.dataset import Dataset
+from swarmfit.graph import Graph
 from swarmfit.ops import Array
+from swarmfit.scenario import Scenario
 
 
 def chances(outputs: Array, groups: Array) -> Array:
@@ -29,3 +32,23 @@ def record(outputs: Array, y: Array, groups: Array) -> dict[str, Any]:
     brier, blind_brier = (float(np.square(given - y[:, 0]).mean()) for given in (shares, 1 / sizes[index]))
     found = {"groups": count, "right": right, "interval": interval, "blind": float((1 / sizes).mean())}
     return found | {"brier": brier, "blind_brier": blind_brier}
+
+
+def forecasts(scenario: Scenario, dataset: Dataset, scored: Graph, delivered: Graph) -> dict[str, Any]:
+    """The result's "chances" and "forecast", where the scenario asks for them."""
+    found: dict[str, Any] = {}
+    if scenario.chances and dataset.test_groups is not None and len(dataset.test):
+        found["chances"] = record(scored.predict(dataset.test.x), dataset.test.y, dataset.test_groups)
+        found["chances"]["within"] = scenario.chances.within
+    if scenario.forecast:
+        outputs = delivered.predict(dataset.encoding.x(dataset.forecast))
+        columns = {name: as_text(dataset.forecast[name]) for name in scenario.forecast.show}
+        if scenario.chances:
+            columns["chance"] = chances(outputs, dataset.forecast[scenario.chances.within])
+        else:
+            columns |= dataset.encoding.decode(outputs)
+        rows = zip(
+            *([cell if cell == cell else None for cell in each.tolist()] for each in columns.values()), strict=True
+        )
+        found["forecast"] = [dict(zip(columns, row, strict=True)) for row in rows]
+    return found

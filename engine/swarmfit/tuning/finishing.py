@@ -10,7 +10,7 @@ from swarmfit.graph import Graph
 from swarmfit.metrics import score
 from swarmfit.ops import Array
 from swarmfit.search.candidates import Pick
-from swarmfit.search.evaluation import ModelEvaluator, Trial, backtracking
+from swarmfit.search.evaluation import ModelEvaluator, Round, backtracking
 
 SWEEP = 2**16
 
@@ -56,11 +56,11 @@ def finish(pick: Pick, evaluator: ModelEvaluator, quick: bool = False) -> Finish
     if fold.validation:
         predicted, y = graph.predict(fold.validation.x, family.model.jobs), fold.validation.y
     else:  # it has trained on every visible row, so its held-out error comes from siblings that have not
-        trials = [Trial(Fold(rows.take(train), final=not quick), rows.take(held)) for train, held in visible.folds]
+        rounds = [Round(Fold(rows.take(train), final=not quick), rows.take(held)) for train, held in visible.folds]
         if not visible.crossed and evaluator.objective.on == "validation":
-            trials = evaluator.trials
-        parts = [family.predict(family.train([pick.candidate], each.fold), each.judged.x, 1)[0] for each in trials]
-        predicted, y = np.vstack(parts), np.vstack([each.judged.y for each in trials])
+            rounds = evaluator.rounds
+        parts = [family.predict(family.train([pick.candidate], each.fold), each.judged.x, 1)[0] for each in rounds]
+        predicted, y = np.vstack(parts), np.vstack([each.judged.y for each in rounds])
     if not np.isfinite(predicted).all():
         return None
     return Finished(pick, graph, history, scores | {"validation": score(predicted, y, task)}, predicted - y)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from swarmfit.contracts.model import Fold, Rows
+from swarmfit.contracts.model import Problem
 from swarmfit.contracts.target import Brief
-from swarmfit.data.columns import as_text
 from swarmfit.data.dataset import Dataset
+from swarmfit.data.encoding import Encoding
 from swarmfit.errors import SwarmfitError
 from swarmfit.graph import Graph
 from swarmfit.host import Host
@@ -20,12 +20,12 @@ from swarmfit.search.journal import Journal
 from swarmfit.search.loop import Loop
 from swarmfit.search.sizing import open_target
 from swarmfit.threads import one_blas_thread
-from swarmfit.tuning import chances
 from swarmfit.tuning.baselines import baseline_picks, constant
-from swarmfit.tuning.finishing import Finished, finish, test_scores, train_graph, turns_back
+from swarmfit.tuning.chances import forecasts
+from swarmfit.tuning.finishing import Finished, finish, test_scores, turns_back
 from swarmfit.tuning.front import Point, build_front, preference
-
-REFIT_SLACK = 1.5  # a refit that fits all rows this much worse than its forerunner has landed in a poor minimum
+from swarmfit.tuning.limits import unmet
+from swarmfit.tuning.refitting import refit
 
 
 @dataclass(eq=False)
@@ -39,9 +39,9 @@ class Delivery:
     baselines: dict[str, Graph] = field(default_factory=dict)
 
 
-def brief_of(scenario: Scenario, dataset: Dataset) -> Brief:
-    encoding, notice = dataset.encoding, scenario.data.notice if scenario.data else ""
-    return Brief(scenario.name, encoding.input_names, encoding.output_names, dataset.visible.problem, notice=notice)
+def brief_of(scenario: Scenario, encoding: Encoding, problem: Problem) -> Brief:
+    notice = scenario.data.notice if scenario.data else ""
+    return Brief(scenario.name, encoding.input_names, encoding.output_names, problem, notice=notice)
 
 
 class Tuner:
@@ -51,7 +51,7 @@ class Tuner:
         self.scenario, self.dataset, self.host = scenario, dataset, host
         self.evaluator: ModelEvaluator | FunctionEvaluator
         if dataset:
-            brief = brief_of(scenario, dataset)
+            brief = brief_of(scenario, dataset.encoding, dataset.visible.problem)
             self.evaluator = ModelEvaluator(scenario, dataset.visible, brief, host)
             self.baselines = baseline_picks(scenario, dataset, host)
             for section in scenario.deploy:
@@ -115,13 +115,16 @@ class Tuner:
             for number, point in enumerate(front, 1)
         ]
         if not quick:
-            result["problems"] += self._unmet(chosen, result["scores"], evaluator.metric)
+            result["problems"] += unmet(
+                objective, evaluator.metric, (chosen.error, chosen.size) if chosen else None, result["scores"]
+            )
         if extras:
             self._add_baselines(delivery, dataset, evaluator)
         if self.scenario.split.refit == "all" and len(dataset.test) and not quick:
-            delivery.refitted = self._refit(finished, dataset, evaluator)
+            delivery.refitted = refit(finished, dataset.test, evaluator, chosen.size if chosen else None)
             result["refit"] = "done" if delivery.refitted else "rejected"
-        self._add_forecast(delivery, dataset)
+            result["model"]["parameters"] = (delivery.refitted or finished.graph).parameters
+        result |= forecasts(self.scenario, dataset, finished.graph, delivery.refitted or finished.graph)
         return delivery
 
     def _leader(self, evaluator: ModelEvaluator, quick: bool, problems: list[str]) -> Finished:
@@ -136,28 +139,6 @@ class Tuner:
         problems.append("The curve is not monotonic. Try a smaller model or more evaluations.")
         return bent
 
-    def _unmet(self, chosen: Point | None, scores: dict[str, Any], metric: str) -> list[str]:
-        objective, problems = self.scenario.objective, []
-        if chosen and objective.max_size and chosen.size > objective.max_size:
-            problems.append(
-                f"No model keeps {objective.size} within {objective.max_size:,}. The smallest needs {chosen.size:,.0f}."
-            )
-        if not objective.limit:
-            return problems
-        error = chosen.error if chosen else (scores["validation"] or scores["training"])[metric]
-        needed = objective.limit * (1 - objective.margin) if chosen else objective.limit
-        if error > needed:
-            problems.append(
-                f"No model{' of that size' * bool(objective.max_size)} meets the {metric} limit of "
-                f"{objective.limit:g}: validation must reach {needed:.4g}, and the nearest reaches {error:.4g}."
-            )
-        elif scores["test"] and scores["test"][metric] > objective.limit:
-            problems.append(
-                f"The test rows break the {metric} limit of {objective.limit:g}: they show "
-                f"{scores['test'][metric]:.4g}, where validation showed {error:.4g}."
-            )
-        return problems
-
     def _add_baselines(self, delivery: Delivery, dataset: Dataset, evaluator: ModelEvaluator) -> None:
         def add(name: str, graph: Graph, validation: dict[str, Any], history: Any = None) -> None:
             delivery.baselines[name] = graph
@@ -168,31 +149,6 @@ class Tuner:
         for name, pick in self.baselines.items():
             if finished := finish(pick, evaluator):
                 add(name, finished.graph, finished.scores["validation"], finished.history)
-
-    def _refit(self, finished: Finished, dataset: Dataset, evaluator: ModelEvaluator) -> Graph | None:
-        whole = all_rows(dataset)
-        pick = evaluator.candidates.on(whole).restore(finished.pick.to_dict())
-        if not (outcome := train_graph(pick, Fold(whole, final=True))) or turns_back(outcome[0], evaluator):
-            return None
-        before, after = (evaluator.cost(graph.predict(whole.x), whole.y) for graph in (finished.graph, outcome[0]))
-        limit = self.scenario.objective.limit or np.inf
-        return outcome[0] if after <= min(before * REFIT_SLACK, max(limit, before)) else None
-
-    def _add_forecast(self, delivery: Delivery, dataset: Dataset) -> None:
-        assert delivery.finished
-        scenario, graph = self.scenario, delivery.finished.graph
-        if scenario.chances and dataset.test_groups is not None and len(dataset.test):
-            found = chances.record(graph.predict(dataset.test.x), dataset.test.y, dataset.test_groups)
-            delivery.result["chances"] = {"within": scenario.chances.within} | found
-        if scenario.forecast:
-            outputs = (delivery.refitted or graph).predict(dataset.encoding.x(dataset.forecast))
-            columns = {name: as_text(dataset.forecast[name]) for name in scenario.forecast.show}
-            if scenario.chances:
-                columns["chance"] = chances.chances(outputs, dataset.forecast[scenario.chances.within])
-            else:
-                columns |= dataset.encoding.decode(outputs)
-            rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-            delivery.result["forecast"] = [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def describe(finished: Finished, dataset: Dataset, evaluator: ModelEvaluator) -> dict[str, Any]:
@@ -218,12 +174,6 @@ def describe(finished: Finished, dataset: Dataset, evaluator: ModelEvaluator) ->
         "history": _curve(finished.history),
         "baselines": [],
     }
-
-
-def all_rows(dataset: Dataset) -> Rows:
-    seen, test = dataset.visible.problem.rows, dataset.test
-    soft = None if seen.soft is None else np.vstack([seen.soft, test.y])
-    return Rows(np.concatenate([seen.x, test.x]), np.vstack([seen.y, test.y]), soft)
 
 
 def _curve(history: Any) -> list[tuple[int, float]]:
