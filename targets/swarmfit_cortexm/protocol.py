@@ -61,7 +61,8 @@ class Device:
         chunks = {start: data[start : start + CHUNK_BYTES].hex() for start in range(0, len(data), CHUNK_BYTES)}
         self.ask("u", "more")
         for start, chunk in chunks.items():
-            self.ask(f"d {chunk}", "more" if start + CHUNK_BYTES < len(data) else "ok")
+            if extra := self.ask(f"d {chunk}", "more" if start + CHUNK_BYTES < len(data) else "ok"):
+                raise _strange(" ".join(extra))
         for start, chunk in chunks.items():
             if self.ask(f"r {start}") != [chunk]:
                 raise DeployError(f"What the device holds differs from the blob, from byte {start} on. Upload again.")

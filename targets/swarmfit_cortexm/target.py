@@ -107,7 +107,7 @@ class Firmware(Target):
     def upload(self, folder: Path, port: str) -> str:
         blob = Blob.parse(read_file(folder / PARAMETERS), str(folder / PARAMETERS))
         protocol.upload(blob, port)
-        return f"Sent {blob.size:,} bytes to {port} and read them back. The device now uses them (CRC {blob.header[3]:08X})."
+        return f"Sent {blob.size:,} bytes (CRC {blob.header[3]:08X}) to {port} and read them back. They are in use."
 
     def _example(self, build: Build, verdict: Verdict) -> list[str]:
         """Builds the example firmware, and returns what the user should know of it."""

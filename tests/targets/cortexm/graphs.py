@@ -66,3 +66,78 @@ def cnn(activation="relu", pooling="max", channels=1, seed=0):
         *(dense(random, 256, 30), ops.Activation(activation), dense(random, 30, 1), ops.Activation("sigmoid")),
     )
     return Graph(x.shape[1:], (*opening(x), *layers)), x
+
+
+def piecewise(random, low, high, outputs):
+    """Continuous pieces of one random degree."""
+    knots = np.concatenate([[low], np.sort(random.uniform(low, high, random.integers(0, 6))), [high]])
+    coefficients = random.normal(size=(outputs, len(knots) - 1, random.integers(2, 7)))
+    for piece in range(1, len(knots) - 1):
+        start = coefficients[:, piece] @ (-1.0) ** np.arange(coefficients.shape[2])
+        coefficients[:, piece, 0] += coefficients[:, piece - 1].sum(1) - start
+    return ops.Piecewise(knots, coefficients)
+
+
+def committee(layers):
+    """Dense or convolutional layers side by side, each reading only its own channels."""
+    outputs, inputs, *kernel = layers[0].weight.shape
+    weight = np.zeros((len(layers) * outputs, len(layers) * inputs, *kernel))
+    for index, layer in enumerate(layers):
+        weight[index * outputs : (index + 1) * outputs, index * inputs : (index + 1) * inputs] = layer.weight
+    return type(layers[0])(weight, np.concatenate([layer.bias for layer in layers]))
+
+
+def random_graph(seed, sizes=(1e-4, 0.3, 1, 1, 3, 30)):
+    """Any mix of the operators, with weights from tiny to large, and the brief for it."""
+    random = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    def activation():
+        return pick([], *([ops.Activation(kind)] for kind in ("relu", "tanh", "sigmoid")))
+
+    def layer(make, inputs, outputs, *kernel):
+        size = pick(*sizes)
+        if inputs % 2 == outputs % 2 == 0 and pick(True, False):
+            return committee([make(random, inputs // 2, outputs // 2, *kernel, size) for _ in range(2)])
+        return make(random, inputs, outputs, *kernel, size)
+
+    shape = pick((1,), (2,), (7,), (20,), (70,), (1, 9, 8), (2, 7, 10))
+    x = random.uniform(1, 2, (30, *shape)) ** pick(1, 8) * pick(1e-6, 1, 300, 1e9)
+    x = np.rint(x) if 300 <= x.min() < 1e6 else x
+    clamp, scale = opening(x)
+    chain = [
+        clamp,
+        *pick(
+            [scale], [scale], [ops.Scale(1 / clamp.low, 0 * clamp.low), ops.Log(), opening(np.log(x / clamp.low))[1]]
+        ),
+    ]
+
+    def now():
+        return Graph(shape, tuple(chain)).shapes[-1]
+
+    for _ in range(pick(1, 2) * (len(shape) > 1)):
+        channels, height, width = now()
+        chain += pick([layer(conv, channels, pick(2, 3, 4), min(pick(1, 2, 3), height, width))], [])
+        kind, (_, height, width) = pick("max", "mean", "stochastic"), now()
+        pool = pick([], [ops.Pool(kind, min(2, height), min(2, width))], [ops.Pool(kind, height, width)])
+        chain += pick(activation() + pool, activation() + pool, pool + activation())
+    for _ in range(pick(0, 1, 1, 2)):
+        chain += [layer(dense, int(np.prod(now())), pick(1, 4, 9, 18)), *activation()]
+    outputs, ending = pick(1, 1, 3), pick("linear", "linear", "exp", "chance", "pieces", "clamp")
+    chain.append(layer(dense, int(np.prod(now())), 1 if ending == "pieces" else outputs))
+    if ending == "chance":
+        chain.append(ops.Softmax() if outputs > 1 else ops.Activation("sigmoid"))
+    else:
+        y = Graph(shape, tuple(chain)).predict(x)
+        chain.append(ops.Scale(1 / (np.ptp(y, axis=0) + 1e-3 * np.abs(y).max() + 1e-9), np.zeros(y.shape[1])))
+        chain.append(ops.Scale(np.ones(1), -Graph(shape, tuple(chain)).predict(x).mean(0)))
+        extra = {
+            "exp": [ops.Exp()],
+            "pieces": [piecewise(random, -0.5, 0.5, outputs)],
+            "clamp": [ops.Clamp(np.full(outputs, -0.2), np.full(outputs, 0.3))],
+        }
+        chain += [*extra.get(ending, []), ops.Scale(np.full(outputs, pick(1e-5, -1, 4e3)), np.zeros(outputs))]
+    graph = Graph(shape, tuple(chain))
+    return graph, brief_for(graph, x, pick(0.3, 0.02, 1e-3), "classification" if ending == "chance" else "regression")

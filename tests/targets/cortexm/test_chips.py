@@ -1,0 +1,135 @@
+"""The MKL36Z64 and the S32K144, on their register models."""
+
+import io
+import shutil
+
+import numpy as np
+import pytest
+import unicorn
+from elftools.elf.elffile import ELFFile
+from intelhex import IntelHex
+
+from swarmfit import DeployError
+from swarmfit_cortexm import building
+from swarmfit_cortexm.blob import Blob
+from swarmfit_cortexm.chips import s32k144
+from swarmfit_cortexm.chips.exercise import MODELS
+from swarmfit_cortexm.protocol import Device
+from swarmfit_cortexm.target import KL36Z64, S32K144, CortexM0
+from tests.targets.cortexm.graphs import brief_for, cnn, mlp
+from tests.targets.cortexm.tools import STRICT, command, deploy, need
+
+CODE = 30_000
+
+
+class PowerCut(Exception):
+    pass
+
+
+@pytest.mark.parametrize(("kind", "last_word"), [(KL36Z64, 0xFFFFFFFE), (S32K144, 0xFFFF7FFE)])
+def test_the_three_images_agree_and_leave_the_chip_unsecured(kind, last_word, versions):
+    version = versions(kind)[0]
+    binary = (version.folder / "firmware.bin").read_bytes()
+    assert IntelHex(str(version.folder / "firmware.hex")).tobinstr() == binary
+    for segment in ELFFile(io.BytesIO((version.folder / "firmware.elf").read_bytes())).iter_segments("PT_LOAD"):
+        assert binary[segment["p_paddr"] :].startswith(segment.data())
+    assert np.frombuffer(binary[0x400:0x410], "<u4").tolist() == [0xFFFFFFFF] * 3 + [last_word]
+    assert "register" in version.deployment.notes[-1] and "Nothing has run on silicon" in version.deployment.notes[-1]
+
+
+@pytest.mark.parametrize("kind", [KL36Z64, S32K144])
+def test_the_example_builds_again_from_its_folder_without_a_warning(kind, versions, tmp_path):
+    need("make", "arm-none-eabi-gcc", "arm-none-eabi-objcopy")
+    folder = shutil.copytree(versions(kind)[0].folder, tmp_path / "moved")
+    command("make", "-C", folder / "example")
+    command("arm-none-eabi-objcopy", "-O", "binary", folder / "example" / "firmware.elf", tmp_path / "again.bin")
+    assert (tmp_path / "again.bin").read_bytes() == (folder / "firmware.bin").read_bytes()
+    sources = (folder / "example").glob("*.c")
+    command("arm-none-eabi-gcc", *kind.board.core.gcc, "-ffreestanding", *STRICT, "-fsyntax-only", *sources)
+
+
+@pytest.mark.parametrize("kind", [KL36Z64, S32K144])
+def test_a_power_cut_in_any_flash_command_boots_to_the_old_model_or_the_new(kind, versions):
+    original, old, new = versions(kind)
+    board, noise = kind.board, np.random.default_rng(0)
+
+    class Failing(MODELS[board]):
+        commands_left = -1
+
+        def change_flash(self, address, content):
+            if self.commands_left == 0:
+                before, after = (
+                    np.frombuffer(each, np.uint8) for each in (self.flash[address:][: len(content)], content)
+                )
+                reached = noise.integers(256, size=len(content), dtype=np.uint8)
+                super().change_flash(address, (before ^ (before ^ after) & reached).tobytes())
+                raise PowerCut(address, address + len(content) - 1)
+            self.commands_left -= 1
+            super().change_flash(address, content)
+
+    def boot(flash, torn):
+        chip, unguarded = MODELS[board](board, flash), []
+
+        def reading(cpu, *_):
+            masked = cpu.reg_read(unicorn.arm_const.UC_ARM_REG_FAULTMASK)
+            unguarded.append(not (masked and chip.values[s32k144.CCR] & 0x100))
+
+        if kind is S32K144:  # reading a torn phrase is a bus fault there
+            chip.cpu.hook_add(unicorn.UC_HOOK_MEM_READ, reading, begin=torn[0], end=torn[1])
+        answer = Device(chip).ask(f"p {CODE}")
+        assert not any(unguarded)
+        return int(answer[1])
+
+    chip = Failing(board, (original.folder / "firmware.bin").read_bytes())
+    for version in (original, old):  # both slots are in use
+        Device(chip).update(Blob.parse(version.blob, "blob"))
+    commands, flash = (-1 - chip.commands_left) // 2, chip.flash
+    assert commands > len(new.blob) // chip.program_bytes
+    for cut in range(commands):
+        chip = Failing(board, flash)
+        chip.commands_left = cut
+        with pytest.raises(PowerCut) as torn:
+            Device(chip).update(Blob.parse(new.blob, "blob"))
+        assert boot(chip.flash, torn.value.args) in (old.count(CODE), new.count(CODE))
+
+
+@pytest.mark.parametrize(
+    ("kind", "sound", "broken", "complaint"),
+    [
+        (KL36Z64, "SIM_COPC = 0;", "", "watchdog runs"),
+        (KL36Z64, "SIM_SCGC4 |= UART0_CLOCK;", "", "before turning on its clock"),
+        (KL36Z64, "UART0_BDL = 13;", "UART0_BDL = 11;", "baud"),
+        (KL36Z64, "0xFFFFFFFEu", "0xFFFFFFFFu", "could lock the chip"),
+        (KL36Z64, 'section(".ram_code"), ', "", "ran from flash"),
+        (S32K144, "WDOG_CNT = 0xD928C520u;", "", "without unlocking"),
+        (S32K144, "str r2, [r0], #4", "adds r0, #4", "left RAM unwritten"),
+        (S32K144, "change_flash(PROGRAM_PHRASE", "change_flash(PROGRAM_LONGWORD", "could not write its flash"),
+    ],
+)
+def test_the_register_models_catch_mistakes(kind, sound, broken, complaint, monkeypatch, tmp_path):
+    source = building._source
+    monkeypatch.setattr(building, "_source", lambda name: source(name).replace(sound, broken))
+    graph, x = mlp([2, 1])
+    built = deploy(graph, brief_for(graph, x), tmp_path, kind)
+    assert not built.verified and complaint in built.notes[1]
+
+
+@pytest.mark.parametrize(("kind", "compiler"), [(KL36Z64, "auto"), (KL36Z64, "zig"), (S32K144, "zig")])
+def test_the_published_cnn_runs_and_updates_on_the_chips(kind, compiler, tmp_path):
+    graph, x = cnn("sigmoid", "stochastic") if compiler == "auto" else cnn()
+    built = deploy(graph, brief_for(graph, x, 0.25, "classification"), tmp_path, kind, compiler=compiler)
+    assert built.verified and built.ram_bytes < 2200 and "flash driver" in built.notes[-1]
+
+
+def test_a_model_that_does_not_fit_is_refused_with_the_byte_counts(tmp_path):
+    graph, x = mlp([120, 120, 1], "relu")
+    brief = brief_for(graph, x, 0.1)
+    with pytest.raises(DeployError, match=r"needs 9\d,\d{3} bytes of flash.*has 65,536 and 8,192.*updates = false"):
+        deploy(graph, brief, tmp_path / "slots", KL36Z64)
+    assert deploy(graph, brief, tmp_path / "none", KL36Z64, updates=False).verified
+
+
+def test_a_bare_core_takes_a_model_too_large_for_its_example_board(tmp_path):
+    graph, x = mlp([400, 120, 1], "relu")
+    built = deploy(graph, brief_for(graph, x, 0.2), tmp_path, CortexM0)
+    assert built.verified and "example was not linked" in built.notes[-1]

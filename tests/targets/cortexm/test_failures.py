@@ -1,0 +1,97 @@
+"""Verification that must fail, and tools or firmware that misbehave."""
+
+import tempfile
+
+import pytest
+
+from swarmfit import DeployError
+from swarmfit_cortexm import emulators, toolchain, verification
+from swarmfit_cortexm.component import Component
+from swarmfit_cortexm.target import CortexM0, CortexM4
+from tests.targets.cortexm.graphs import brief_for, mlp
+from tests.targets.cortexm.tools import deploy, need
+
+GRAPH, X = mlp([3, 5, 1])
+BRIEF = brief_for(GRAPH, X)
+
+
+def tamper(monkeypatch, change):
+    """Edits the component's C on its way to the compiler."""
+    render = Component.render
+
+    def edited(self, template, **more):
+        text = render(self, template, **more)
+        return change(text, self) if template == "component.c" else text
+
+    monkeypatch.setattr(Component, "render", edited)
+
+
+def test_a_corrupted_weight_fails_verification(monkeypatch, tmp_path):
+    def one_count_more(text, component):
+        weights = component.program.stages[1].tables["unit"]["weight"][2].tolist()
+        return text.replace(str(weights)[1:-1], str([weights[0] + 1, *weights[1:]])[1:-1])
+
+    assert deploy(GRAPH, BRIEF, tmp_path / "sound").verified
+    tamper(monkeypatch, one_count_more)
+    built = deploy(GRAPH, BRIEF, tmp_path / "corrupt")
+    assert not built.verified and "differs from the integer reference" in built.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"arithmetic": "int16", "tolerance": 1e-6}, "Loosen tolerance"),
+        ({"output_resolution": 0.1, "tolerance": 1e-3}, "finer output_resolution"),
+    ],
+)
+def test_a_tolerance_that_is_not_met_fails_verification(options, reason, tmp_path):
+    built = deploy(GRAPH, BRIEF, tmp_path, **options)
+    assert not built.verified and reason in built.notes[1]
+
+
+@pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
+@pytest.mark.parametrize(
+    ("kind", "statement", "message"),
+    [
+        (CortexM0, "for (;;) {}", "hung"),
+        (CortexM0, "__builtin_trap();", "faulted"),
+        (CortexM4, "*(volatile int *)0x70000000 = 1;", "faulted"),
+    ],
+)
+def test_firmware_that_hangs_or_faults_is_reported(kind, statement, message, emulator, monkeypatch, tmp_path):
+    need(*["qemu-system-arm"] * (emulator == "qemu"))
+    monkeypatch.setattr(verification, "PATIENCE", 0.3 if message == "hung" else verification.PATIENCE)
+    tamper(monkeypatch, lambda text, _: text.replace("*blob = active;", f"*blob = active; {statement}"))
+    with pytest.raises(DeployError, match=message):
+        deploy(GRAPH, BRIEF, tmp_path, kind, emulator=emulator)
+
+
+def test_a_compiler_error_is_passed_on(monkeypatch, tmp_path):
+    tamper(monkeypatch, lambda text, _: text + "#error spoilt\n")
+    with pytest.raises(DeployError, match="(?s)could not build.*spoilt"):
+        deploy(GRAPH, BRIEF, tmp_path)
+
+
+def test_missing_tools_are_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(DeployError, match="install qemu-system-arm"):
+        deploy(GRAPH, BRIEF, tmp_path, emulator="qemu")
+    with pytest.raises(DeployError, match="install arm-none-eabi-gcc"):
+        deploy(GRAPH, BRIEF, tmp_path, compiler="gcc")
+    monkeypatch.setattr(toolchain, "find_spec", lambda _: None)
+    with pytest.raises(DeployError, match=r"No compiler.*swarmfit\[firmware\]"):
+        deploy(GRAPH, BRIEF, tmp_path)
+    monkeypatch.setattr(emulators, "find_spec", lambda _: None)
+    with pytest.raises(DeployError, match=r"No emulator.*swarmfit\[firmware\]"):
+        deploy(GRAPH, BRIEF, tmp_path)
+
+
+def test_the_python_packages_alone_are_enough_and_leave_nothing_behind(monkeypatch, tmp_path):
+    (empty := tmp_path / "empty").mkdir()
+    for variable in ("PATH", "TMPDIR"):
+        monkeypatch.setenv(variable, str(empty))
+    monkeypatch.setattr(tempfile, "tempdir", str(empty))
+    monkeypatch.chdir(empty)
+    built = deploy(GRAPH, BRIEF, tmp_path / "out")
+    assert built.verified and (built.emulator, built.details["compiler"]) == ("unicorn", "zig")
+    assert not list(empty.iterdir())
