@@ -46,21 +46,20 @@ class Layout(NamedTuple):
 def train(task: Task) -> Outcome:
     stack, count, rows = task.stack, len(task.weights), len(task.training.x)
     layout = _layout(stack, rows)
-    threads = min(task.jobs, count)
+    distinct = {id(settings): settings for settings in task.settings}
+    threads, longest = min(task.jobs, count), max(settings.epochs for settings in distinct.values())
     require_memory(
-        4 * threads * layout.floats + 16 * task.training.x.size,
+        4 * threads * layout.floats + 16 * task.training.x.size + 8 * count * longest * task.history,
         f"Levenberg-Marquardt with {layout.sizes.equations:,} equations",
-        'Use trainer = "adam", fewer hidden units or fewer jobs.',
+        'Use trainer = "adam", or fewer hidden units, epochs or jobs.',
     )
     training = _blocks(task.training, layout.width)
     validation = training[:0]
     if task.validation is not None:
         validation = _blocks(task.validation, min(layout.width, _width(len(task.validation.x), QUAD)))
     sets = training, validation, (*training.shape[::2], *validation.shape[::2])
-    distinct = {id(settings): settings for settings in task.settings}
     known = {key: _recipe(settings, stack, rows, len(training)) for key, settings in distinct.items()}
     recipes = np.frombuffer(b"".join([known[id(settings)] for settings in task.settings]))
-    longest = max(settings.epochs for settings in distinct.values())
     weights, epochs = np.array(task.weights, float, order="C"), np.zeros(count, np.int64)
     history = np.empty((count, longest if task.history else 0))
     batch = recipes, weights, epochs, history, history.shape[1]
