@@ -83,7 +83,6 @@ class Component:
         steps, interface = list(self._steps()), self.plan.interface
         tables = [_table(f"{step.name}_{name}", table) for step in steps for name, table in step.stage.tables.items()]
         used = sum(table.nbytes for stage in self.program.stages for table in stage.tables.values())
-        bits = [stage.bits for stage in self.program.stages if isinstance(stage, Layer)]
         return {
             "name": self.name,
             "NAME": self.name.upper(),
@@ -93,7 +92,6 @@ class Component:
             "interface": interface,
             "program": self.program,
             "routines": self.program.routines,
-            "full": fixed.ONE if self.program.arithmetic.wide else 2 ** bits[0] - 1 if bits else 0,
             "steps": steps,
             "tables": tables,
             "padding": -used % 8,

@@ -11,7 +11,7 @@ from swarmfit import Array, Brief, DeployError, Graph, ops
 from swarmfit_cortexm.cores import Core
 from swarmfit_cortexm.integer.curve import MOST_PIECES, SHORT_PIECE, Fitter
 from swarmfit_cortexm.integer.fixed import PORT, Unfit
-from swarmfit_cortexm.integer.lowering import Lowering, Seen, observe
+from swarmfit_cortexm.integer.lowering import Lowering, Seen, activation_bits, observe
 from swarmfit_cortexm.integer.program import Program
 from swarmfit_cortexm.integer.stage import Arithmetic, Format
 from swarmfit_cortexm.interface import Interface, choose_interface
@@ -20,13 +20,8 @@ from swarmfit_cortexm.probes import Probes
 from swarmfit_cortexm.tolerance import Tolerance
 
 HEADROOM = 0.6  # the share of the tolerance that a first deployment may use, so that a recalibration still fits
-AIM = 4e-4  # of the range: a poor model's tolerance is loose, but this much accuracy costs next to nothing
-NETS = (
-    Arithmetic(8, 32),
-    *(Arithmetic(16, steps) for steps in (64, 128, 256, 512)),
-    Arithmetic(32, 5),
-    Arithmetic(32, 7),
-)
+AIM = 5e-4  # of the range: a poor model's tolerance is loose, but this much accuracy costs next to nothing
+SIGMOIDS = {8: (32,), 16: (64, 128, 256, 512), 32: (5, 7)}  # to try, for each width of weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +101,14 @@ class Plan:
 
     def _nets(self) -> Iterator[Program]:
         """From the cheapest to the most exact."""
-        asked, tables = (
-            self.options.arithmetic,
-            any(getattr(op, "kind", "") in ("sigmoid", "tanh") for op in self.graph.ops),
-        )
+        asked, narrow = self.options.arithmetic, activation_bits(self.graph)
         widths = [int(asked[3:])] if asked.startswith("int") else [8, 16, 32] if self.tolerance.stated else [16, 32]
-        ladder = dict.fromkeys(net if tables else net._replace(sigmoid=0) for net in NETS if net.weight_bits in widths)
+        curved = any(isinstance(op, ops.Activation) and op.kind != "relu" for op in self.graph.ops)
+        ladder = [
+            Arithmetic(bits, 30 if bits == 32 else narrow, sigmoid)
+            for bits in widths
+            for sigmoid in (SIGMOIDS[bits] if curved else (0,))
+        ]
         failures = []
         for arithmetic in ladder:
             try:

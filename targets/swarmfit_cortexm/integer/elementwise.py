@@ -23,7 +23,7 @@ class Load(Stage):
     def of(cls, codes: Format, bits: int, weighable: bool) -> tuple["Load", Format]:
         span = codes.high - codes.low
         exact = span < 2**bits
-        gain = np.where(exact, 2 ** (32 - np.maximum(fixed.bit_length(span), 1)), (2**32 - 1) // np.maximum(span, 1))
+        gain = np.where(exact, (2**bits - 1) // np.maximum(span, 1) << (32 - bits), (2**32 - 1) // np.maximum(span, 1))
         table = records(first=("i4", codes.low), span=("u4", span), gain=("u4", gain))
         per_count = 2.0 ** (32 - bits) / gain
         offset = (codes.low + np.where(exact, 0, per_count / 2)) * codes.gain + codes.offset

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from swarmfit import Array, ops
 from swarmfit_cortexm.integer import fixed
-from swarmfit_cortexm.integer.fixed import ACCUMULATOR, FRACTION_BITS, ONE, SIGMOID_PIECES, Unfit, integers
+from swarmfit_cortexm.integer.fixed import ACCUMULATOR, FRACTION_BITS, SIGMOID_PIECES, Unfit, integers
 from swarmfit_cortexm.integer.stage import SATURATED, Arithmetic, Cost, Format, Stage, flag, records
 
 UNROLLED = 16  # the longest run of products that is written out in full
@@ -48,15 +48,13 @@ class Layer(Stage):
     floor: int
     """The activation that stands for zero, below which stochastic pooling ignores it."""
     arithmetic: Arithmetic
-    bits: int
-    """Of an activation."""
     dsp: bool
     lifted: bool
     """Whether weights are stored plus 2 ** 15: the Cortex-M0 loads unsigned numbers in one instruction, not two."""
 
     @classmethod
-    def of(cls, block: Block, source: Format, arithmetic: Arithmetic, bits: int, dsp: bool) -> tuple["Layer", Format]:
-        units, height, width, depth = block.weight.shape
+    def of(cls, block: Block, source: Format, arithmetic: Arithmetic, dsp: bool) -> tuple["Layer", Format]:
+        (units, height, width, depth), bits = block.weight.shape, arithmetic.activation_bits
 
         def per_weight(values: Array) -> Array:
             return np.tile(np.repeat(values.reshape(block.groups, depth), units // block.groups, 0), height * width)
@@ -77,12 +75,12 @@ class Layer(Stage):
             (2 ** (arithmetic.weight_bits - 1) - 1) / (np.abs(weight).max(1) * product_unit + 1e-100),
             room / (np.maximum(most - zero, zero - least) + margin),
         )
-        full = ONE if arithmetic.wide else 2**bits - 1
+        full = arithmetic.full
         rounding = shift = np.zeros(units)
         if block.activation in ("sigmoid", "tanh"):
             scale, shift = _for_sigmoid(scale, arithmetic, block.activation == "tanh")
             gain, offset = (2, -1) if block.activation == "tanh" else (1, 0)
-            count = gain / (ONE if arithmetic.wide else 2**bits)  # the table's result is rounded down
+            count = gain / 2**bits  # the table's result is rounded down
             gains, offsets = np.full(units, count), np.full(units, offset + count / 2)
         elif block.activation == "none":
             gains, offsets = 1 / scale, zero
@@ -139,7 +137,6 @@ class Layer(Stage):
             window=(pool.height, pool.width),
             floor=floor,
             arithmetic=arithmetic,
-            bits=bits,
             dsp=dsp,
             lifted=lifted,
         )
@@ -157,7 +154,7 @@ class Layer(Stage):
     @property
     def square_shift(self) -> int:
         """What stochastic pooling drops of each activation, so that the sum of their squares fits 62 bits."""
-        return max(0, (2 * self.bits + self.cell_bits - 61) // 2)
+        return max(0, (2 * self.arithmetic.activation_bits + self.cell_bits - 61) // 2)
 
     @property
     def runs(self) -> tuple[int, int, int]:
@@ -229,7 +226,7 @@ class Layer(Stage):
         if self.finish == "none":
             return sums
         shift, wide = self.column("unit", "shift"), self.arithmetic.wide
-        full = ONE if wide else 2**self.bits - 1
+        full = self.arithmetic.full
         if self.finish == "rectify":
             value = np.maximum(sums, 0) << shift if wide else np.maximum(sums, 0) >> shift
             flag(status, value > full, SATURATED)
@@ -243,7 +240,7 @@ class Layer(Stage):
         place = np.minimum((sums ^ sign) >> shift, (self.arithmetic.sigmoid << FRACTION_BITS) - 1)
         step = place >> FRACTION_BITS
         value = (table[step] << FRACTION_BITS) + np.diff(table)[step] * (place % 2**FRACTION_BITS)
-        return (value ^ sign) % 2**32 >> (32 - self.bits)
+        return (value ^ sign) % 2**32 >> (32 - self.arithmetic.activation_bits)
 
     @property
     def routines(self) -> set[str]:

@@ -39,6 +39,13 @@ def observe(graph: Graph, x: Array) -> list[Seen]:
     return [Seen(place[:, 0].min(0), place[:, 1].max(0), place[:, 2].mean(0)) for place in stacked]
 
 
+def activation_bits(graph: Graph) -> int:
+    """With narrow weights. An accumulator's 32 bits are shared between the two and the number of terms."""
+    layers = [op.weight.reshape(len(op.weight), -1) for op in graph.ops if isinstance(op, ops.Dense | ops.Conv2d)]
+    terms = max([1, *(int(np.count_nonzero(weight, axis=1).max()) for weight in layers)])
+    return min(15, int(17.5 - log2(terms) / 2))
+
+
 class Lowering:
     """`graph` opens with a clamp, `codes` is its range, and one output count is worth `resolution`."""
 
@@ -49,13 +56,10 @@ class Lowering:
         self.format = codes
         self.stages: list[Stage] = []
         self.place = 1
-        # An accumulator's 32 bits are shared between activations, weights and the number of terms.
-        terms = [int(np.count_nonzero(op.weight[0])) for op in graph.ops if isinstance(op, ops.Dense | ops.Conv2d)]
-        self.bits = 30 if arithmetic.wide else min(15, int(17 - log2(max([1, *terms])) / 2))
 
     def program(self) -> Program:
         weighed = self._layer_follows()
-        self._add(*Load.of(self.format, self.bits if weighed else 30, weighed))
+        self._add(*Load.of(self.format, self.arithmetic.activation_bits if weighed else 30, weighed))
         wide = self.arithmetic.wide
         while self.place < len(self.graph.ops):
             if isinstance(op := self.graph.ops[self.place], LAYER_OPS):
@@ -102,7 +106,7 @@ class Lowering:
         """An activation or a pooling that follows no weights gets weights of one."""
         if not self.format.weighable:
             low, high = self.format.extent
-            top = PORT if self.arithmetic.wide else 2**self.bits - 1
+            top = PORT if self.arithmetic.wide else 2**self.arithmetic.activation_bits - 1
             step = _step(low, high, top - 2 * MARGIN)
             self._add(*Rescale.of(self.format, step, low - MARGIN * step, 0, top))
         typical = self.seen[self.place].mean
@@ -127,7 +131,7 @@ class Lowering:
         else:
             kind = "linear" if pool or self._layer_follows() else "none"
         block = Block(weight, bias, groups, kind, pool, typical, (sums.low, sums.high))
-        self._add(*Layer.of(block, self.format, self.arithmetic, self.bits, self.dsp))
+        self._add(*Layer.of(block, self.format, self.arithmetic, self.dsp))
 
     def _greatest_exponent(self) -> Array:
         """Some way above all that was seen, but not far above where the output saturates."""

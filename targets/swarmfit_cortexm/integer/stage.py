@@ -16,6 +16,7 @@ class Arithmetic(NamedTuple):
     """The choices that the C code is built around. Everything else is a parameter, which an update can change."""
 
     weight_bits: int = 32
+    activation_bits: int = 30
     sigmoid: int = 0
     """The steps of the sigmoid's table, or with 32-bit weights the degree of its polynomials."""
     degree: int = 0
@@ -27,6 +28,11 @@ class Arithmetic(NamedTuple):
     @property
     def wide(self) -> bool:
         return self.weight_bits == 32
+
+    @property
+    def full(self) -> int:
+        """The greatest activation."""
+        return 2**self.activation_bits - (not self.wide)
 
     def __str__(self) -> str:
         if self.degree:

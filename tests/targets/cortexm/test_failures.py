@@ -68,7 +68,7 @@ def test_firmware_that_hangs_or_faults_is_reported(kind, statement, message, emu
 
 def test_a_compiler_error_is_passed_on(monkeypatch, tmp_path):
     tamper(monkeypatch, lambda text, _: text + "#error spoilt\n")
-    with pytest.raises(DeployError, match="(?s)could not build.*spoilt"):
+    with pytest.raises(DeployError, match=r"(?s)could not build.*spoilt"):
         deploy(GRAPH, BRIEF, tmp_path)
 
 

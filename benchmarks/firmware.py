@@ -1,0 +1,110 @@
+"""The most instructions of a prediction under QEMU, and its flash and RAM, for nets that the scenarios trained."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+import swarmfit
+from benchmarks.measuring import Row, cpu_seconds
+from benchmarks.peers.firmware import count
+from swarmfit import Brief, Deployment, Graph, Problem, Rows, ops
+from swarmfit.runs.saved import read_rows
+from swarmfit_cortexm.component import Component
+from swarmfit_cortexm.plan import Plan
+from swarmfit_cortexm.target import CortexM0, CortexM4, Firmware
+
+PUBLISHED_CNN = {
+    "model.activation": "relu",
+    "model.pooling": "max",
+    "model.trainer": "adam",
+    "model.loss": "cross_entropy",
+    "model.learning_rate": {"low": 0.002, "high": 0.005},
+    "model.momentum": 0.9,
+    "model.pretrain_epochs": 0,
+    "model.epochs": 10,
+    "optimizer.population": 4,
+    "optimizer.evaluations": 4,
+}
+
+
+def trained(scenario: str, changes: dict[str, Any]) -> tuple[Graph, Brief]:
+    run = swarmfit.run(scenario, changes={"deploy": [], "baseline": []} | changes, jobs=1)
+    model, rows = run.model, read_rows(run.folder)[0]
+    names = (model.encoding.input_names, model.encoding.output_names)
+    error = None if model.error is None else np.array(model.error)
+    return model.graph, Brief("model", *names, Problem(model.encoding.task, rows), error, model.allowed_deviation)
+
+
+def without_log(graph: Graph, brief: Brief) -> tuple[Graph, Brief]:
+    """The net alone, which answers with the logarithm."""
+    graph = Graph(graph.input_shape, graph.ops[: [type(op) for op in graph.ops].index(ops.Exp)])
+    rows = brief.problem.rows
+    y = np.log(rows.y)
+    error = np.sqrt(np.square(graph.predict(rows.x) - y).mean(0))
+    return graph, replace(brief, problem=Problem("regression", Rows(rows.x, y)), error=error)
+
+
+def deployed(target: Firmware, graph: Graph, brief: Brief) -> Deployment:
+    with TemporaryDirectory() as folder:
+        return target.deploy(graph, brief, Path(folder))
+
+
+def described(built: Deployment) -> str:
+    verdict = "" if built.verified else "; not within the default tolerance"
+    return f"{built.details['arithmetic']}; deviation {built.max_deviation:.1e}{verdict}"
+
+
+def against_peers(
+    case: str, graph: Graph, brief: Brief, goals: tuple[int, int], flash: int, ram: str = "", **options: Any
+) -> Iterator[Row]:
+    for kind, goal in zip((CortexM0, CortexM4), goals, strict=True):
+        target = kind(kind.Options(compiler="gcc", emulator="qemu", **options))
+        built, where = deployed(target, graph, brief), f"{case}, {kind.board.core.title}"
+        plan = Plan.of(graph, brief, target.options, kind.board.core, thorough=False)
+        component = Component("model", plan.cheapest(), plan, brief)
+        # emlearn has no convolutions.
+        peers = {"emlearn": count(component, True)} if len(graph.input_shape) == 1 else {}
+        peers["plain float C"] = count(component, False)
+        for name, peer in peers.items():
+            yield Row(
+                where, "instructions", built.instructions_max, name, peer.instructions, f"{goal:,}", described(built)
+            )
+        if kind is CortexM0:
+            name, peer = min(peers.items(), key=lambda entry: entry[1].flash_bytes)
+            update = f"the update code adds {built.details['update_flash_bytes']:,}"
+            yield Row(where, "flash bytes", built.flash_bytes, name, peer.flash_bytes, f"{flash:,}", update)
+            yield Row(where, "RAM bytes", built.ram_bytes, name, peer.ram_bytes, ram)
+
+
+def alone(case: str, graph: Graph, brief: Brief, goals: tuple[str, str], **options: Any) -> Iterator[Row]:
+    for kind, goal in zip((CortexM0, CortexM4), goals, strict=True):
+        built = deployed(kind(kind.Options(**{"compiler": "gcc", "emulator": "qemu"} | options)), graph, brief)
+        note = f"{built.flash_bytes:,} bytes; {described(built)}"
+        yield Row(f"{case}, {kind.board.core.title}", "instructions", built.instructions_max, goal=goal, note=note)
+
+
+def measure() -> Iterator[Row]:
+    light = trained("light-sensor", {"model.hidden": 8, "optimizer.evaluations": 400})
+    classic = trained("light-sensor-classic", {"optimizer.evaluations": 500, "model.final_epochs": 50_000})
+    nba = trained("nba", {"optimizer.evaluations": 1000})
+    cnn = trained("geomagnetic-classic", PUBLISHED_CNN)
+    layers, small = {"input_bits": 16, "monotonic": False}, ("400", "250")
+
+    yield from against_peers("1-8-1 light sensor", *light, (400, 250), 1024, input_bits=16)
+    yield from alone("The same in 16-bit layers, log apart", *without_log(*light), small, arithmetic="int16", **layers)
+    yield from alone("The same as layers, log included", *light, ("", ""), arithmetic="net", **layers)
+    yield from alone("Published 1-8-1", *classic, small, input_bits=16)
+    yield from alone("Published 1-8-1 in 16-bit layers", *classic, small, arithmetic="int16", **layers)
+    yield from against_peers("13-27-1 NBA", *nba, (2800, 1300), 2048)
+    yield from alone("13-27-1 NBA built by zig", *nba, ("2,800", "1,300"), compiler="zig")
+    yield from against_peers("Published CNN", *cnn, (400_000, 100_000), 20 * 1024, "2,048")
+    yield from alone("Type K thermocouple", *trained("thermocouple", {"objective.target": "cortex-m0"}), ("150", ""))
+
+    target = CortexM0(CortexM0.Options())
+    for case, (graph, brief) in {"1-8-1": light, "13-27-1": nba, "the CNN": cnn}.items():
+        seconds = cpu_seconds(lambda graph=graph, brief=brief: target.estimate(graph, brief))
+        yield Row(f"Estimating the cost of {case}", "ms", 1000 * seconds)
