@@ -12,7 +12,7 @@ from swarmfit_cortexm.component import Component
 from swarmfit_cortexm.emulators import JOB
 from swarmfit_cortexm.toolchain import Image, Toolchain
 
-EXAMPLE_STACK = 512  # what the example itself needs, above the stack of a prediction
+CALLER_STACK, UPDATE_STACK = 96, 320  # what the example needs beneath a prediction, and for an update
 
 
 class TooLarge(DeployError):
@@ -62,6 +62,7 @@ class Build:
         # Linked first without limits, so that a misfit is told in bytes and not in the linker's words.
         boundless = board._replace(flash_bytes=EMULATED.flash_bytes * 2, ram_bytes=EMULATED.ram_bytes)
         self._write("boundless.ld", component.render("link.ld", memory=boundless, slot=slot), deliver=False)
+        stack_bytes = max(CALLER_STACK + 4 * len(plan.interface.resolution) + stack_bytes, UPDATE_STACK)
         _require_fit(Image.read(self.toolchain.link(objects, "boundless.ld")), board, slot, stack_bytes)
 
         elf = self.toolchain.link(objects, "example/firmware.ld")
@@ -83,7 +84,7 @@ def _source(name: str) -> str:
 
 
 def _require_fit(image: Image, board: Board, slot: int, stack_bytes: int) -> None:
-    flash, ram = len(image.flash) + 2 * slot, image.static_bytes + stack_bytes + EXAMPLE_STACK
+    flash, ram = len(image.flash) + 2 * slot, image.static_bytes + stack_bytes
     if flash <= board.flash_bytes and ram <= board.ram_bytes:
         return
     slots = f", two update slots of {slot:,} included," if slot else ""

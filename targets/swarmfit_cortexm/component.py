@@ -107,7 +107,7 @@ class Component:
         }
 
     def _steps(self) -> Iterator[Step]:
-        stages, count = self.program.stages, Counter[str]()
+        stages, count = self.program.functions, Counter[str]()
         source, reads = "input", f"{self.name}_input"
         for index, stage in enumerate(stages):
             count[stage.kind] += 1
@@ -115,13 +115,20 @@ class Component:
             # log, exp and the like are the C library's names.
             name = f"{stage.kind}{'' if alone and stage.kind in ('load', 'rescale', 'curve') else count[stage.kind]}"
             writes = "uint16_t" if stage.short else "int32_t"
-            target = "output" if stage is stages[-1] else f"{'ab'[index % 2]}.{'narrow' if stage.short else 'wide'}"
+            target = (
+                "output"
+                if stage is stages[-1]
+                else f"{self.program.buffer(index)}.{'narrow' if stage.short else 'wide'}"
+            )
             parameters = [f"const {_type(f'{name}_{key}', table)} *{key}" for key, table in stage.tables.items()]
             out = f"{writes} *{'RESTRICT ' * (isinstance(stage, Layer) and stage.keeps_inputs)}out"
             signature = f"{name}({', '.join([*parameters, f'const {reads} *in', out])})"
             if len(signature) > 104:
                 signature = signature.replace(f", const {reads} *in,", f",\n    const {reads} *in,")
-            arguments = [*(f"blob->{name}_{key}" for key in stage.tables), source, target]
+            turns = self.program.turns.stages
+            share = f" + member * {stage.shape[2]}" * (0 < index < turns)
+            tables = (f"blob->{name}_{key}{share}" for key in stage.tables)
+            arguments = [*tables, source, target + share * (index == turns - 1)]
             linkage = "STAGE" if isinstance(stage, Layer) and stage.size > 1 else "static"
             yield Step(stage, name, linkage, signature, arguments, reads, writes)
             source, reads = target, writes

@@ -30,7 +30,7 @@ class Probes:
             codes, summary = _sweep(interface, int(first[0]), int(last[0]), thorough)
         else:
             products = sum(
-                op.weight.size * prod(shape[1:])
+                int(np.count_nonzero(op.weight)) * prod(shape[1:])
                 for op, shape in zip(graph.ops, graph.shapes[1:], strict=True)
                 if isinstance(op, ops.Dense | ops.Conv2d)
             )

@@ -4,7 +4,7 @@ Activations are never negative: their zero point is folded into the bias. Every 
 some input, so bounding the full sum over all inputs proves that no accumulator overflows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Literal, NamedTuple
 
@@ -141,6 +141,12 @@ class Layer(Stage):
             lifted=lifted,
         )
         return layer, Format(shape, gains, offsets, low, high, finish != "none")
+
+    def member(self, members: int) -> "Layer":
+        """The shape of one of `members` equal shares of its units. The first layer's shares all read the same input."""
+        shares = min(members, self.groups)
+        shape, source = (*self.shape[:2], self.shape[2] // members), (*self.source[:2], self.source[2] // shares)
+        return replace(self, shape=shape, source=source, groups=self.groups // shares)
 
     @property
     def cells(self) -> int:

@@ -1,16 +1,25 @@
 """A chain of stages: the integer reference, and the bytes of its parameters."""
 
 from dataclasses import dataclass
-from math import prod
+from functools import cached_property
+from math import gcd, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmfit import Array
 from swarmfit_cortexm.integer.fixed import SIGMOID_PIECES
+from swarmfit_cortexm.integer.layer import Layer
 from swarmfit_cortexm.integer.stage import Arithmetic, Cost, Stage
 
 CHUNK_VALUES = 2**15  # keeps each stage's arrays in the processor's cache
 STACK_BUFFERS = 256  # larger buffers are static, since a firmware's stack is small
+
+
+class Turns(NamedTuple):
+    members: int = 1
+    stages: int = 0
+    """How many of the first stages each member runs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,22 +47,52 @@ class Program:
         packed = b"".join(table.tobytes() for stage in self.stages for table in stage.tables.values())
         return packed + bytes(-len(packed) % 8)
 
-    @property
-    def routines(self) -> set[str]:
-        return set().union(*(stage.routines for stage in self.stages))
+    @cached_property
+    def turns(self) -> Turns:
+        """A committee of convolutional nets runs one member at a time, so that only one member's images are stored."""
+        layers: list[Layer] = []
+        for stage in self.stages[1:]:
+            if not isinstance(stage, Layer):
+                break
+            layers.append(stage)
+            if stage.shape[:2] == (1, 1):
+                members = gcd(*(layer.groups for layer in layers[1:]))
+                return Turns(members, len(layers) + 1) if members > 1 and layers[0].groups == 1 else Turns()
+        return Turns()
+
+    @cached_property
+    def functions(self) -> list[Stage]:
+        """The stages as the C has them: those that members take turns in have the shape of one member."""
+        members, repeated = self.turns
+        return [
+            stage.member(members) if index < repeated and isinstance(stage, Layer) else stage
+            for index, stage in enumerate(self.stages)
+        ]
 
     @property
-    def buffers(self) -> list[dict[bool, int]]:
-        """Stages write to two buffers in turn. For each, the most values that it holds, by whether they are short."""
-        buffers: list[dict[bool, int]] = [{}, {}]
-        for index, stage in enumerate(self.stages[:-1]):
-            buffer = buffers[index % 2]
-            buffer[stage.short] = max(buffer.get(stage.short, 0), stage.size)
-        return [buffer for buffer in buffers if buffer]
+    def routines(self) -> set[str]:
+        return set().union(*(stage.routines for stage in self.functions))
+
+    def buffer(self, index: int) -> str:
+        """Stages write to two buffers in turn. A third gathers what the members found."""
+        return "gathered" if index == self.turns.stages - 1 else "ab"[index % 2]
+
+    @property
+    def buffers(self) -> dict[str, dict[bool, int]]:
+        """For each, the most values that it holds, by whether they are short."""
+        buffers: dict[str, dict[bool, int]] = {}
+        for index, stage in enumerate(self.functions[:-1]):
+            sizes = buffers.setdefault(name := self.buffer(index), {})
+            sizes[stage.short] = max(
+                sizes.get(stage.short, 0), (self.stages[index] if name == "gathered" else stage).size
+            )
+        return buffers
 
     @property
     def buffer_bytes(self) -> int:
-        return sum(max(size * (2 if short else 4) for short, size in buffer.items()) for buffer in self.buffers)
+        return sum(
+            max(size * (2 if short else 4) for short, size in buffer.items()) for buffer in self.buffers.values()
+        )
 
     @property
     def ram_bytes(self) -> int:
@@ -61,7 +100,7 @@ class Program:
         return self.buffer_bytes + (20 if self.arithmetic.degree else 80)
 
     def cost(self, dsp: bool) -> Cost:
-        costs = [stage.cost(dsp) for stage in self.stages]
+        costs = [stage.cost(dsp) for stage in self.functions]
         sigmoid = self.arithmetic.sigmoid + 1
         shared = {
             "sigmoid": 60 + sigmoid * (4 * SIGMOID_PIECES if self.arithmetic.wide else 2),
@@ -69,4 +108,5 @@ class Program:
             "decay": 60,
         }
         code = sum(cost.code_bytes for cost in costs) + sum(shared.get(name, 0) for name in self.routines)
-        return Cost(code, sum(cost.instructions for cost in costs))
+        again = (self.turns.members - 1) * sum(cost.instructions for cost in costs[: self.turns.stages])
+        return Cost(code, sum(cost.instructions for cost in costs) + again)

@@ -9,14 +9,14 @@ import unicorn
 from elftools.elf.elffile import ELFFile
 from intelhex import IntelHex
 
-from swarmfit import DeployError
+from swarmfit import DeployError, Graph, ops
 from swarmfit_cortexm import building
 from swarmfit_cortexm.blob import Blob
 from swarmfit_cortexm.chips import s32k144
 from swarmfit_cortexm.chips.exercise import MODELS
 from swarmfit_cortexm.protocol import Device
 from swarmfit_cortexm.target import KL36Z64, S32K144, CortexM0
-from tests.targets.cortexm.graphs import brief_for, cnn, mlp
+from tests.targets.cortexm.graphs import brief_for, cnn, committee, conv, dense, mlp, opening
 from tests.targets.cortexm.tools import STRICT, command, deploy, need
 
 CODE = 30_000
@@ -119,6 +119,19 @@ def test_the_published_cnn_runs_and_updates_on_the_chips(kind, compiler, tmp_pat
     graph, x = cnn("sigmoid", "stochastic") if compiler == "auto" else cnn()
     built = deploy(graph, brief_for(graph, x, 0.25, "classification"), tmp_path, kind, compiler=compiler)
     assert built.verified and built.ram_bytes < 2200 and "flash driver" in built.notes[-1]
+
+
+@pytest.mark.parametrize(("kind", "arithmetic"), [(KL36Z64, "int16"), (S32K144, "int32")])
+def test_a_committee_of_cnns_needs_the_ram_of_one_member(kind, arithmetic, tmp_path):
+    random = np.random.default_rng(0)
+    x, relu = random.normal(size=(8, 2, 12, 12)), ops.Activation("relu")
+    layers = (
+        *(conv(random, 2, 3 * 8, 3), relu, committee([conv(random, 8, 6, 3) for _ in range(3)]), relu),
+        *(ops.Pool("mean", 4, 4), committee([dense(random, 24, 5) for _ in range(3)]), relu, dense(random, 15, 1)),
+    )
+    graph = Graph(x.shape[1:], (*opening(x), *layers))
+    built = deploy(graph, brief_for(graph, x, 0.5), tmp_path, kind, arithmetic=arithmetic)
+    assert built.verified and built.ram_bytes < (2 * 144 + 8 * 100) * int(arithmetic[3:]) // 8 + 400
 
 
 def test_a_model_that_does_not_fit_is_refused_with_the_byte_counts(tmp_path):
