@@ -107,7 +107,7 @@ class Component:
         }
 
     def _steps(self) -> Iterator[Step]:
-        stages, count = self.program.functions, Counter[str]()
+        stages, buffers, count = self.program.functions, self.program.buffers, Counter[str]()
         source, reads = "input", f"{self.name}_input"
         for index, stage in enumerate(stages):
             count[stage.kind] += 1
@@ -115,11 +115,9 @@ class Component:
             # log, exp and the like are the C library's names.
             name = f"{stage.kind}{'' if alone and stage.kind in ('load', 'rescale', 'curve') else count[stage.kind]}"
             writes = "uint16_t" if stage.short else "int32_t"
-            target = (
-                "output"
-                if stage is stages[-1]
-                else f"{self.program.buffer(index)}.{'narrow' if stage.short else 'wide'}"
-            )
+            target = "output" if stage is stages[-1] else self.program.buffer(index)
+            if len(buffers.get(target, ())) > 1:
+                target += ".narrow" if stage.short else ".wide"
             parameters = [f"const {_type(f'{name}_{key}', table)} *{key}" for key, table in stage.tables.items()]
             out = f"{writes} *{'RESTRICT ' * (isinstance(stage, Layer) and stage.keeps_inputs)}out"
             signature = f"{name}({', '.join([*parameters, f'const {reads} *in', out])})"
@@ -139,26 +137,30 @@ class Component:
         ends = [interface.decode(interface.per_channel(end)).ravel() for end in (first, last)]
         for index in range(interface.shape[0]):
             name = _quoted(names[min(index, len(names) - 1)])
-            origin, step = interface.origin[index], interface.step[index]
             if divider := interface.divider:
                 rest = f"({2 ** (interface.adc_bits or 0)} - code)"
                 share = f"code / {rest}" if divider.sensor == "low" else f"{rest} / code"
                 meaning = f"{divider.resistance:.12g} * {share}"
             else:
-                meaning = f"{f'{origin:.12g} + ' if origin else ''}code{f' * {step:.12g}' if step != 1 else ''}"
+                meaning = _line(interface.origin[index], "code", interface.step[index])
             place = f"channel {index}" if len(interface.shape) > 1 else f"input[{index}]"
-            span = f" ({ends[0][index]:.7g} to {ends[1][index]:.7g})" if meaning != "code" else ""
+            span = f" ({ends[0][index]:.12g} to {ends[1][index]:.12g})" if meaning != "code" else ""
             adc = f" of a {bits}-bit ADC" if (bits := self.plan.options.input_bits) else ""
             yield f"{place}: {name} = {meaning}, for codes{adc} from {first[index]} to {last[index]}{span}"
 
     def _output_lines(self) -> Iterator[str]:
         chance = "the probability of " * (self.brief.problem.task == "classification")
-        tolerance, y = self.plan.tolerance, self.plan.probes.y
+        interface = self.plan.interface
+        y = self.plan.probes.y + interface.baseline
         for index, name in enumerate(self.brief.outputs):
-            yield (
-                f"output[{index}]: {chance}{_quoted(name)} = count * {tolerance.resolution[index]:.12g}, "
-                f"seen from {y[:, index].min():.6g} to {y[:, index].max():.6g}"
-            )
+            meaning = _line(interface.baseline[index], "count", interface.resolution[index])
+            digits = 12 if interface.baseline[index] else 6
+            seen = f"from {y[:, index].min():.{digits}g} to {y[:, index].max():.{digits}g}"
+            yield f"output[{index}]: {chance}{_quoted(name)} = {meaning}, seen {seen}"
+
+
+def _line(origin: float, variable: str, step: float) -> str:
+    return f"{origin:.15g} + " * bool(origin) + variable + f" * {step:.12g}" * bool(step != 1)
 
 
 def _type(name: str, table: Array) -> str:

@@ -9,11 +9,14 @@ import numpy as np
 from swarmfit import Array, Brief, DeployError, Graph, InputError, Problem, ops
 from swarmfit_cortexm.integer.fixed import PORT
 from swarmfit_cortexm.options import Divider, FirmwareOptions
+from swarmfit_cortexm.survey import survey
 from swarmfit_cortexm.tolerance import MOST_COUNTS, Tolerance
 
 EVERY_CODE = 2**20  # the most codes of a single input that verification runs one by one
-ADC_WIDTHS = (10, 12, 14, 16, 24)
+ADC_WIDTHS = (10, 12, 14, 16)  # whole numbers that fit one of these are taken for its codes
 SAMPLE_ROWS = 256
+ROUNDING_SHOWS = 6  # times the tolerance: such noise adds in quadrature, and below this raises the RMSE by under 5%
+ARRAYS = ("origin", "step", "baseline", "resolution")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,9 @@ class Interface:
     shape: tuple[int, ...]
     origin: Array
     step: Array
+    baseline: Array
     resolution: Array
-    """What one count of each output is worth."""
+    """An output is `baseline + count * resolution`."""
     adc_bits: int | None = None
     divider: Divider | None = None
     short: bool = False
@@ -65,14 +69,16 @@ class Interface:
             return 2**self.adc_bits * (share if self.divider.sensor == "low" else 1 - share)
         return (x - self.per_channel(self.origin)) / self.per_channel(self.step)
 
-    def clamped(self, graph: Graph, problem: Problem) -> Graph:
-        """`graph`, opening with a clamp to the range that the firmware accepts, given for each channel."""
+    def framed(self, graph: Graph, problem: Problem) -> Graph:
+        """`graph`, less the baseline, and opening with a clamp of each channel to the range that is accepted."""
         if isinstance(first := graph.ops[0], ops.Clamp):
             low, high, rest = first.low, first.high, graph.ops[1:]
         else:
-            (low, high), rest = map(self.per_channel, _extent(problem.rows.x)), graph.ops
+            (low, high), rest = map(self.per_channel, survey(problem)[0][:2]), graph.ops
         if self.narrowed:
             low, high = np.clip(self.narrowed[0], low, high), np.clip(self.narrowed[1], low, high)
+        if self.baseline.any():
+            rest = (*rest, ops.Scale(np.ones(1), -self.baseline))
         zeros = self.per_channel(np.zeros(self.shape[0]))
         return Graph(graph.input_shape, (ops.Clamp(low + zeros, high + zeros), *rest))
 
@@ -89,12 +95,12 @@ class Interface:
         return first.astype(np.int64), np.maximum(first, last).astype(np.int64)
 
     def to_dict(self) -> dict[str, Any]:
-        arrays = {key: getattr(self, key).tolist() for key in ("origin", "step", "resolution")}
+        arrays = {key: getattr(self, key).tolist() for key in ARRAYS}
         return vars(self) | arrays | {"divider": self.divider and self.divider.model_dump()}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Interface":
-        arrays = {key: np.array(stored[key], float) for key in ("origin", "step", "resolution")}
+        arrays = {key: np.array(stored[key], float) for key in ARRAYS}
         divider = stored["divider"] and Divider(**stored["divider"])
         fields: dict[str, Any] = stored | arrays | {"shape": tuple(stored["shape"]), "divider": divider}
         return cls(**fields)
@@ -102,8 +108,8 @@ class Interface:
 
 def check_options(options: FirmwareOptions, problem: Problem) -> None:
     """Refuse options that do not suit the data."""
-    x = problem.rows.x
-    low, high = float(x.min()), float(x.max())
+    extent, outputs = survey(problem)
+    low, high = float(extent.low.min()), float(extent.high.max())
     data = f"the data's inputs run from {low:g} to {high:g}"
     if (inputs := prod(problem.input_shape)) > 1:
         for key in ("divider", "input_range"):
@@ -125,14 +131,14 @@ def check_options(options: FirmwareOptions, problem: Problem) -> None:
                 f"input_bits = {options.input_bits} gives codes from 0 to {2**options.input_bits - 1}, but {data}. "
                 f"Set the width of the ADC that took them. {fix}"
             )
-        if step is None and not _whole(x).all():
+        if step is None and not extent.whole.all():
             raise InputError(
                 f"input_bits is set, but the inputs are not whole numbers. {fix} "
                 "If they are averages of codes, add input_resolution = 1."
             )
     if step and not (high - low >= step and max(-low, high) / step <= PORT):
         raise InputError(f"input_resolution = {step:g} is too coarse, or too fine for 32 bits: {data}.")
-    largest = float(np.abs(problem.rows.y).max())
+    largest = float(outputs.largest().max())
     if options.output_resolution and largest / options.output_resolution > MOST_COUNTS:
         raise InputError(
             f"output_resolution = {options.output_resolution:g} is too fine for 32-bit outputs of up to {largest:g}. "
@@ -142,13 +148,21 @@ def check_options(options: FirmwareOptions, problem: Problem) -> None:
 
 def choose_interface(graph: Graph, brief: Brief, options: FirmwareOptions, tolerance: Tolerance) -> Interface:
     """What the options say, with the rest taken from the data."""
-    x = brief.problem.rows.x
-    low, high = _extent(x)
+    inputs = survey(brief.problem)[0]
+    low, high = inputs.low, inputs.high
     ones = np.ones(len(low))
     narrowed = (options.input_range.low, options.input_range.high) if options.input_range else None
     bits = options.input_bits
     interface = Interface(
-        graph.input_shape, 0 * ones, ones, tolerance.resolution, bits, options.divider, False, narrowed
+        graph.input_shape,
+        0 * ones,
+        ones,
+        tolerance.baseline,
+        tolerance.resolution,
+        bits,
+        options.divider,
+        False,
+        narrowed,
     )
     if options.full_scale and bits:
         step = (options.full_scale.high - options.full_scale.low) / 2**bits
@@ -157,40 +171,37 @@ def choose_interface(graph: Graph, brief: Brief, options: FirmwareOptions, toler
         interface = replace(interface, step=options.input_resolution * ones)
     elif bits is None:
         # A table at a few whole volts is still meant to be read between them.
-        whole = _whole(x) & (np.maximum(-low, high) <= PORT) & ((high - low >= 64) | (not interface.single))
+        interface = replace(interface, origin=inputs.origin(PORT))
+        whole = (
+            inputs.whole & (inputs.largest(interface.origin) <= PORT) & ((high - low >= 64) | (not interface.single))
+        )
         if not whole.all():
-            interface = _with_decimal_steps(interface, whole, graph, x, tolerance)
+            interface = _with_decimal_steps(interface, whole, graph, brief.problem, tolerance)
         elif interface.single and low[0] >= 0:
             interface = replace(interface, adc_bits=next((n for n in ADC_WIDTHS if high[0] < 2**n), None))
-    largest = np.max(np.maximum(np.abs(low - interface.origin), np.abs(high - interface.origin)) / interface.step)
-    return replace(interface, short=bool(x.ndim > 2 and largest < 2**15))
+    short = len(graph.input_shape) > 1 and (inputs.largest(interface.origin) / interface.step < 2**15).all()
+    return replace(interface, short=bool(short))
 
 
-def _with_decimal_steps(interface: Interface, whole: Array, graph: Graph, x: Array, tolerance: Tolerance) -> Interface:
+def _with_decimal_steps(
+    interface: Interface, whole: Array, graph: Graph, problem: Problem, tolerance: Tolerance
+) -> Interface:
     """Powers of ten, refined until rounding the rows to them no longer shows in the outputs."""
-    low, high = _extent(x)
-    largest = np.where((low == 0) & (high == 0), 1, np.maximum(-low, high))
-    span = np.where(high > low, high - low, largest)
-    finest = np.ceil(np.log10(largest / (25_000 if x.ndim > 2 else MOST_COUNTS)))
+    x, inputs = problem.rows.x, survey(problem)[0]
+    span, most = inputs.span, 25_000 if x.ndim > 2 else MOST_COUNTS
     exponent = np.floor(np.log10(span / (4096 if interface.single else 1e5)))
+    origin = np.where(whole, interface.origin, inputs.origin(10.0**exponent * most / 10))
+    interface, finest = replace(interface, origin=origin), np.ceil(np.log10(inputs.largest(origin) / most))
     rows = x[:: max(1, len(x) // SAMPLE_ROWS)]
     while True:
         interface = replace(interface, step=np.where(whole, 1, 10.0 ** np.maximum(exponent, finest)))
         if (exponent <= finest)[~whole].all():
             return interface
         y, rounded = np.split(graph.predict(np.concatenate([rows, interface.decode(interface.encode(rows))])), 2)
-        # Rounding noise adds in quadrature, so six times the tolerance still raises the RMSE by under 5%.
-        # That is accepted where another digit would end the check of every code.
+        # More is accepted where another digit would end the check of every code.
         last_digit = interface.single and span[0] / interface.step[0] * 10 > EVERY_CODE and not tolerance.stated
-        if (np.abs(rounded - y) <= tolerance.at(y) * (6 if last_digit else 0.5)).all():
+        if (
+            np.abs(rounded - y) <= tolerance.at(y - tolerance.baseline) * (ROUNDING_SHOWS if last_digit else 0.5)
+        ).all():
             return interface
         exponent -= 1
-
-
-def _extent(x: Array) -> tuple[Array, Array]:
-    others = (0, *range(2, x.ndim))
-    return x.min(others).astype(float), x.max(others).astype(float)
-
-
-def _whole(x: Array) -> Array:
-    return np.asarray((x == np.rint(x)).all((0, *range(2, x.ndim))))

@@ -14,7 +14,7 @@ from swarmfit_cortexm.integer.fixed import PORT, Unfit
 from swarmfit_cortexm.integer.lowering import Lowering, Seen, activation_bits, observe
 from swarmfit_cortexm.integer.program import Program
 from swarmfit_cortexm.integer.stage import Arithmetic, Format
-from swarmfit_cortexm.interface import Interface, choose_interface
+from swarmfit_cortexm.interface import ROUNDING_SHOWS, SAMPLE_ROWS, Interface, choose_interface
 from swarmfit_cortexm.options import FirmwareOptions
 from swarmfit_cortexm.probes import Probes
 from swarmfit_cortexm.tolerance import Tolerance
@@ -48,7 +48,7 @@ class Plan:
         """A recalibration gives what is `fixed` by the image in the field."""
         tolerance = fixed[1] if fixed else Tolerance.of(brief, options)
         interface = fixed[0] if fixed else choose_interface(graph, brief, options, tolerance)
-        graph = interface.clamped(graph, brief.problem)
+        graph = interface.framed(graph, brief.problem)
         if not _is_curve(interface, options):  # a net saturates at whole codes
             ends = (interface.decode(interface.per_channel(end)) for end in interface.codes_within(graph.ops[0]))
             graph = Graph(graph.input_shape, (ops.Clamp(*ends), *graph.ops[1:]))
@@ -88,7 +88,15 @@ class Plan:
 
     def predict(self, program: Program, x: Array) -> Array:
         """What the firmware computes, in the data's units."""
-        return program.run(self.interface.encode(np.asarray(x, float)))[0] * self.interface.resolution
+        counts = program.run(self.interface.encode(np.asarray(x, float)))[0]
+        return self.interface.baseline + counts * self.interface.resolution
+
+    def rounding(self, x: Array) -> float:
+        """The most that rounding these rows to whole codes moves an output, where that is well over the tolerance."""
+        x = x[:: max(1, len(x) // SAMPLE_ROWS)]
+        y = self.graph.predict(x)
+        moved = np.abs(self.graph.predict(self.interface.decode(self.interface.encode(x))) - y)
+        return float(moved.max()) if (moved > ROUNDING_SHOWS * self.tolerance.at(y)).any() else 0
 
     @cached_property
     def _seen(self) -> list[Seen]:

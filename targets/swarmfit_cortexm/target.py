@@ -55,6 +55,10 @@ class Firmware(Target):
             verdict = verify(emulator, verification, plan, program)
             predicting, whole = build.weigh("predict"), build.weigh("predict", "init", "update")
             notes = self._example(build, verdict)
+        if moved := plan.rounding(brief.problem.rows.x):
+            notes.insert(
+                0, f"Apart from that, rounding the rows' inputs to whole codes moves an output by {moved:.3g}."
+            )
         sizes = {
             "flash_bytes": len(predicting.flash),
             "ram_bytes": predicting.static_bytes + verdict.stack_bytes,
@@ -84,7 +88,7 @@ class Firmware(Target):
         interface = manifest.interface
         if (graph.input_shape, graph.shapes[-1]) != (interface.shape, interface.resolution.shape):
             raise _reflash("its inputs or outputs are not the image's")
-        tolerance = replace(Tolerance.of(brief, self.options), resolution=interface.resolution)
+        tolerance = Tolerance.of(brief, self.options, (interface.baseline, interface.resolution))
         if not tolerance.stated:  # a luckier estimate of the model's error is no reason to reflash
             tolerance = replace(tolerance, limit=np.maximum(tolerance.limit, manifest.limit))
         emulator = Emulator.find(self.options.emulator, core)
@@ -135,7 +139,7 @@ class Chip(Firmware):
         else:
             notes.append("Its start-up code and drivers were not run, as unicorn is not installed.")
         if (bits := build.component.plan.interface.sensor_bits) and bits != board.adc_bits:
-            notes.append(f"The chip's ADC has {board.adc_bits} bits, so the example shifts its readings to {bits}.")
+            notes.append(f"The example shifts this ADC's {board.adc_bits} bits to the model's {bits} (input_bits).")
         return [" ".join([*notes, "Nothing has run on silicon."])]
 
 
@@ -188,6 +192,8 @@ def _deployment(
             "arithmetic": str(program.arithmetic),
             "tolerance": limit.tolist(),
             "input_resolution": None if plan.interface.divider else plan.interface.step.tolist(),
+            "input_origin": plan.interface.origin.tolist(),
+            "output_origin": plan.interface.baseline.tolist(),
             "output_resolution": plan.interface.resolution.tolist(),
             "layout": f"{manifest.layout:08X}",
             "blob_bytes": HEADER_BYTES + len(program.parameters),

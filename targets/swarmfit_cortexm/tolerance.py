@@ -6,6 +6,7 @@ import numpy as np
 
 from swarmfit import Array, Brief
 from swarmfit_cortexm.options import FirmwareOptions
+from swarmfit_cortexm.survey import survey
 
 ERROR_SHARE = 0.05  # by the triangle inequality, straying this share of the RMSE raises the RMSE by at most as much
 RELATIVE = 1e-3  # of the value itself, for outputs that span decades
@@ -18,23 +19,23 @@ MOST_COUNTS = 2e8  # leaves room for drift below the count at which outputs satu
 
 @dataclass(frozen=True, eq=False)
 class Tolerance:
-    """Each array has one entry for each output, in the data's units."""
+    """Each array has one entry for each output, in the data's units. Outputs are given less their baseline."""
 
     limit: Array
     least: Array
     """The smallest value in the data where the output spans decades; infinite otherwise."""
     middle: Array
     span: Array
+    baseline: Array
     resolution: Array
     stated: bool
     """Whether the user set the limit. Otherwise it is derived, and worth beating where that is cheap."""
 
     @classmethod
-    def of(cls, brief: Brief, options: FirmwareOptions) -> "Tolerance":
-        y = brief.problem.rows.y
-        chances = brief.problem.task == "classification"
-        low, high = (np.zeros(y.shape[1]), np.ones(y.shape[1])) if chances else (y.min(0), y.max(0))
-        span = np.where(high > low, high - low, np.where(high == 0, 1, np.abs(high)))
+    def of(cls, brief: Brief, options: FirmwareOptions, counts: tuple[Array, Array] | None = None) -> "Tolerance":
+        """`counts` is the baseline and the resolution, where an image in the field has fixed them."""
+        outputs, chances = survey(brief.problem)[1], brief.problem.task == "classification"
+        low, high, span = outputs.low, outputs.high, outputs.span
         stated = [limit for limit in (options.tolerance, brief.allowed_deviation) if limit is not None]
         if stated:
             limit = np.full(len(span), min(stated))
@@ -42,13 +43,15 @@ class Tolerance:
             limit = WITHOUT_ERROR * span if brief.error is None else ERROR_SHARE * np.nan_to_num(brief.error)
             limit = np.maximum(limit, (FINEST_CHANCE if chances else FINEST) * span)
         least = np.where((low > 0) & (high > DECADES * low) & (options.tolerance is None), low, np.inf)
-        if options.output_resolution:
-            resolution = np.full(len(span), options.output_resolution)
+        if counts:
+            baseline, resolution = counts
+        elif options.output_resolution:
+            baseline, resolution = 0 * span, np.full(len(span), options.output_resolution)
         else:
-            wanted = np.minimum(np.minimum(limit, RELATIVE * least) / 4, 1e-4 * span)
-            finest = np.maximum(np.maximum(np.abs(low), np.abs(high)), span) / MOST_COUNTS
-            resolution = 10.0 ** np.maximum(np.floor(np.log10(np.maximum(wanted, finest))), np.ceil(np.log10(finest)))
-        return cls(limit, least, (low + high) / 2, span, resolution, bool(stated))
+            wanted = 10.0 ** np.floor(np.log10(np.minimum(np.minimum(limit, RELATIVE * least) / 4, 1e-4 * span)))
+            baseline = outputs.origin(wanted * MOST_COUNTS)
+            resolution = np.maximum(wanted, 10.0 ** np.ceil(np.log10(outputs.largest(baseline) / MOST_COUNTS)))
+        return cls(limit, least, (low + high) / 2 - baseline, span, baseline, resolution, bool(stated))
 
     def reach(self, y: Array) -> Array:
         """1 near the data's range. Far outside it, where a net extrapolates, deviation counts in proportion."""

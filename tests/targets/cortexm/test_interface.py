@@ -9,7 +9,7 @@ import pytest
 from swarmfit import Graph, InputError, ops
 from swarmfit_cortexm.component import c_name
 from swarmfit_cortexm.target import KL36Z64, CortexM0, CortexM4
-from tests.targets.cortexm.graphs import brief_for, light_sensor, mlp
+from tests.targets.cortexm.graphs import brief_for, light_sensor, mlp, opening
 from tests.targets.cortexm.tools import HERE, STRICT, command, deploy, host_program, need, planned
 
 OHMS = np.geomspace(500, 200_000, 30)[:, None]
@@ -54,6 +54,23 @@ def test_the_header_states_the_scale_of_inputs_that_are_not_whole(tmp_path):
     (resolution,) = re.findall(r'"y0" = count \* (\S+),', header)
     counts, _ = on_host(tmp_path, np.rint(x / steps))
     np.testing.assert_allclose(counts * float(resolution), built.predict(x)[:, 0])
+
+
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_narrow_ranges_far_from_zero_are_counted_from_an_origin(inputs, tmp_path):
+    graph, x = mlp([inputs, 3, 1], ending=[ops.Scale(np.ones(1), np.full(1, 1e7))])
+    x = x + 1e9
+    graph = Graph((inputs,), (*opening(x), *graph.ops[2:]))
+    brief = brief_for(graph, x)
+    built = deploy(graph, brief, tmp_path)
+    assert built.verified and np.abs(built.predict(x) - graph.predict(x)).max() < 0.05 * brief.error[0]
+    header = (tmp_path / "demo.h").read_text()
+    assert '"x0" = 1000000000 + code' in header and '"y0" = 10000000 + count' in header
+
+
+def test_an_adc_too_coarse_for_the_data_is_pointed_out(tmp_path):
+    built = deploy(THERMISTOR, brief_for(THERMISTOR, OHMS, 1e-3), tmp_path, input_bits=6, divider={"resistance": 1e4})
+    assert built.verified and "rounding the rows' inputs" in built.notes[2]
 
 
 @pytest.mark.parametrize(
