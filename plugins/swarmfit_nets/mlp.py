@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from swarmfit import InputError, Vector
-from swarmfit_nets.net import CURVE_INPUTS, Net
+from swarmfit_nets.net import CURVE_INPUTS, Jitter, Net
 from swarmfit_nets.options import NetOptions
 from swarmfit_nets.stack import Dense, Layer, Stack
 
@@ -18,6 +18,8 @@ FEW_EQUATIONS, QUICK_EPOCH = 100, 3e8
 BAYES_WORK = 2e10
 """The multiply-adds, a few seconds' worth, within which bayes gets more than its fewest epochs."""
 ADAM_STEPS = 3000
+COPIES, COPIED_VALUES = 16, 4_000_000
+"""A large table gets fewer jittered copies."""
 
 Units = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -25,6 +27,8 @@ Units = Annotated[int, Field(ge=1, le=1_000_000)]
 class MlpOptions(NetOptions):
     hidden: Units | Annotated[tuple[Units, ...], Field(max_length=MAX_LAYERS)] = 8
     """The units of the hidden layer, or a list of them for several layers. [] gives none."""
+    jitter: float = Field(0, ge=0, le=100)
+    """Train on 16 copies of each row, with Gaussian noise of this deviation on the scaled inputs. For adam and sgd."""
 
 
 class Mlp(Net):
@@ -34,10 +38,15 @@ class Mlp(Net):
         sizes = (options.hidden,) if isinstance(options.hidden, int) else options.hidden
         return tuple(Dense(units, options.activation) for units in sizes)
 
+    def jitter(self, options: MlpOptions) -> Jitter | None:
+        copies = max(1, min(COPIES, COPIED_VALUES // self.problem.rows.x.size))
+        return Jitter(options.jitter, copies) if options.jitter else None
+
     def defaults(self, options: MlpOptions, stack: Stack) -> dict[str, Any]:
         rows, equations = len(self.problem.rows), self._equations(stack)
         work = rows * (equations**2 / 4 + 500) + equations**3 / 2  # about an epoch of bayes
-        trainer = options.trainer or ("bayes" if equations <= FEW_EQUATIONS or work <= QUICK_EPOCH else "adam")
+        quick = equations <= FEW_EQUATIONS or work <= QUICK_EPOCH
+        trainer = options.trainer or ("bayes" if quick and not options.jitter else "adam")
         if trainer == "bayes":
             # A curve is polished for long. A wide table is noisy, and its nets do better when they stop early.
             epochs = max(40, min(1000 // self.inputs**2, int(BAYES_WORK / work)))
@@ -50,12 +59,13 @@ class Mlp(Net):
 
     def _adam_defaults(self, options: MlpOptions, stack: Stack) -> dict[str, Any]:
         rows = len(self.problem.rows)
+        copies = jitter.copies if (jitter := self.jitter(options)) else 1
         batch = 32 if rows < 10_000 else 128
         widest = max(shape[1] for _, shape in stack.weighted)
         return {
             "trainer": "adam",
             "scaling": "standard",
-            "epochs": max(10, ADAM_STEPS // ceil(rows / batch)),
+            "epochs": ceil(max(10, ADAM_STEPS // ceil(rows / batch)) / copies),
             "batch_size": batch,
             "learning_rate": min(0.01, 0.08 / sqrt(widest)),
             # A falling rate depends on the number of epochs, so the winner could not carry on where it left off.
@@ -65,8 +75,11 @@ class Mlp(Net):
 
     def vector(self, options: MlpOptions) -> Vector | None:
         vector = super().vector(options)
-        stack = self.stack(options)
-        if options.trainer in ("lm", "bayes") and (equations := self._equations(stack)) > MAX_EQUATIONS:
+        if options.trainer not in ("lm", "bayes"):
+            return vector
+        if options.jitter:
+            raise InputError(f'[model] jitter does not suit trainer = "{options.trainer}". Remove it, or use "adam".')
+        if (equations := self._equations(self.stack(options))) > MAX_EQUATIONS:
             raise InputError(
                 f'[model] trainer = "{options.trainer}" would solve {equations:,} equations in each epoch, and the '
                 f'limit is {MAX_EQUATIONS:,}. Use trainer = "adam", or fewer hidden units.'

@@ -44,6 +44,17 @@ class Frame(NamedTuple):
     """None in classification."""
 
 
+class Jitter(NamedTuple):
+    """Training on copies of the rows, each with Gaussian noise on its scaled inputs."""
+
+    deviation: float
+    copies: int
+
+    def __call__(self, examples: Examples) -> Examples:
+        x, y = (np.concatenate([values] * self.copies) for values in examples)
+        return Examples(x + np.random.default_rng(0).normal(0, self.deviation, x.shape), y)
+
+
 class Kind(NamedTuple):
     """What candidates must have in common to be trained by one call."""
 
@@ -52,6 +63,7 @@ class Kind(NamedTuple):
     committee: int
     second_order: bool
     spares: bool
+    jitter: Jitter | None
 
 
 class Net(Model):
@@ -71,6 +83,9 @@ class Net(Model):
     def defaults(self, options: Any, stack: Stack) -> dict[str, Any]:
         """Values for `scaling` and for fields of `Settings`, at least `trainer` and `epochs`. Options override them."""
         raise NotImplementedError
+
+    def jitter(self, options: Any) -> Jitter | None:
+        return None
 
     def stack(self, options: Any) -> Stack:
         output = DenseLayer(self.problem.outputs, self._output_activation(options))
@@ -115,7 +130,8 @@ class Net(Model):
             if (known := plans.get(id(options))) is None:
                 stack, scaling, chosen = self.plan(options, fold.final)
                 spares = can_spare and chosen.patience > 0 and chosen.epochs > 0
-                kind = Kind(stack, scaling, options.committee, chosen.trainer in ("lm", "bayes"), spares)
+                second_order = chosen.trainer in ("lm", "bayes")
+                kind = Kind(stack, scaling, options.committee, second_order, spares, self.jitter(options))
                 known = plans[id(options)] = places.setdefault(kind, []), chosen
             known[0].append(place)
             settings.append(known[1])
@@ -142,6 +158,7 @@ class Net(Model):
         scale = kind.scaling, stack.weighted[-1][0].activation
         if any(each.epochs or each.pretrain_epochs for each in settings):
             training, validation = self._examples(fold, *scale, kind.spares)
+            training = kind.jitter(training) if kind.jitter else training
             task = Task(stack, weights, settings, seeds, training, validation, fold.final, self.jobs)
             outcome = _trainer(kind.second_order)(task)
         else:

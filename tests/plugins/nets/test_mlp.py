@@ -159,6 +159,12 @@ def test_a_smooth_curve_is_fitted_precisely_with_modest_weights(seed):
     assert max(np.abs(op.weight).max() for op in graph.ops if op.name == "dense") < 30
 
 
+def test_jitter_shrinks_a_line_as_noise_on_its_input_should():
+    x = np.random.default_rng(0).normal(size=(2000, 1))
+    ends = fit(Rows(x, x), hidden=[], jitter=0.5).predict(np.array([[0.0], [1]]))[0, :, 0]
+    assert ends[1] - ends[0] == pytest.approx(1 / (1 + 0.5**2), abs=0.02)
+
+
 def test_images_are_flattened():
     rows = table(100, 4)
     images = Rows(rows.x.reshape(-1, 1, 2, 2), rows.y)
@@ -177,6 +183,7 @@ def test_the_default_trainer_suits_the_size():
         ("regression", {"hidden": [100, 100], "committee": 100}, "smaller committee"),
         ("regression", {"hidden": 2000, "trainer": "lm"}, 'Use trainer = "adam"'),
         ("regression", {"epochs": 0, "committee": 2}, "Remove committee"),
+        ("regression", {"jitter": 0.1, "trainer": "bayes"}, "does not suit"),
         ("regression", {"loss": "cross_entropy"}, "is for classification"),
         ("classification", {"output_activation": "linear"}, "gives no probabilities"),
     ],
