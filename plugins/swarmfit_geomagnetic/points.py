@@ -51,8 +51,8 @@ def read_points(path: Path, options: GeomagneticOptions) -> tuple[Survey, list[s
 def _load(path: Path, options: GeomagneticOptions) -> tuple[Array, str | None]:
     """Points x (east, north, field), and the coordinates' unit if their names show it."""
     try:
-        # DataSource unpacks .gz, .bz2 and .xz. Without a destination it would make a temporary folder.
-        with np.lib.npyio.DataSource(path.parent).open(str(path.resolve()), "rt", encoding="utf-8-sig") as stream:
+        # DataSource unpacks .gz, .bz2 and .xz.
+        with np.lib.npyio.DataSource().open(str(path.resolve()), "rt", encoding="utf-8-sig") as stream:
             lines = _lines(path, stream)
             first = next(lines, "")
             separator = next((mark for mark in ";,\t" if mark in first), None)

@@ -35,6 +35,10 @@ class Body:
             self.notes += [f"Left out {count:,} comment line(s) among the data."] * bool(count)
         if separator == " ":
             self.data = b"\n".join([b" ".join(line.split()) for line in self.data.split(b"\n")])
+        # A quote that opens no cell, as in 5" pipe, is a letter.
+        self.quoted = b'"' in self.data and re.search(f'[\n{self.separator}] *"'.encode(), self.data)
+        if self.quoted and self.data.count(b'"') % 2:
+            raise self._blame(ValueError("a quote is not closed"))
         self.as_text = cache(self._as_text)
 
     def with_numbers(self, mark: str | None) -> pl.DataFrame:
@@ -58,13 +62,11 @@ class Body:
             raise self._blame(error) from None
 
     def _parse(self, schema: Mapping[str, type[pl.DataType]], decimal_comma: bool = False) -> pl.DataFrame:
-        # A quote that opens no cell, as in 5" pipe, is a letter.
-        quoted = b'"' in self.data and re.search(f'[\n{self.separator}] *"'.encode(), self.data)
         return pl.read_csv(
             self.data,
             schema=schema,
             separator=self.separator,
-            quote_char='"' if quoted else None,
+            quote_char='"' if self.quoted else None,
             decimal_comma=decimal_comma,
         )
 

@@ -135,6 +135,7 @@ def test_an_inch_mark_is_not_a_quote(read_text):
         ("x,y\n" + "1,2\n" * 600 + "1,2,3\n", "line 602 has 3 cell"),
         ("x y z\n1 2 3\n4 6\n7 8 9\n", "line 3 has 2 cell"),
         ('x,y\n1,a\n2,"cut', "line 3: a quote is not closed"),
+        ('x,y\n1,2\n2,"', "line 3: a quote is not closed"),
         ("volts\n1,5\n2,25\n", "line 2: this may be two columns"),
         ("\x00\x01\x02\x03" * 99, "not text"),
     ],
