@@ -14,6 +14,8 @@ import numpy as np
 from swarmfit import ops
 from swarmfit_cortexm.building import Build
 from swarmfit_cortexm.component import Component
+from swarmfit_cortexm.cores import M0
+from swarmfit_cortexm.costs import costs
 from swarmfit_cortexm.emulators import Qemu
 from swarmfit_cortexm.toolchain import Image, Toolchain
 from swarmfit_cortexm.verification import execute
@@ -32,7 +34,11 @@ class Figures(NamedTuple):
 def source(component: Component, with_emlearn: bool) -> str:
     """Neighbouring scalings are merged and the clamp is left out, both of which favour the peer."""
     graph, interface = component.plan.graph, component.plan.interface
-    chain = [ops.Scale(interface.step, interface.origin), *graph.ops[1:], ops.Scale(1 / interface.resolution, np.zeros(1))]
+    chain = [
+        ops.Scale(interface.step, interface.origin),
+        *graph.ops[1:],
+        ops.Scale(1 / interface.resolution, np.zeros(1)),
+    ]
     layers = [place for place, op in enumerate(chain) if isinstance(op, ops.Dense)]
     arrays, statements, net, place = {}, [], "", 0
     while place < len(chain):
@@ -42,7 +48,11 @@ def source(component: Component, with_emlearn: bool) -> str:
         if isinstance(op, ops.Scale):
             gain, offset = op.gain.ravel(), op.offset.ravel()
             while place < len(chain) and isinstance(more := chain[place], ops.Scale):
-                gain, offset, place = gain * more.gain.ravel(), offset * more.gain.ravel() + more.offset.ravel(), place + 1
+                gain, offset, place = (
+                    gain * more.gain.ravel(),
+                    offset * more.gain.ravel() + more.offset.ravel(),
+                    place + 1,
+                )
             arrays[w], arrays[b] = np.broadcast_arrays(gain, offset)
             at = "i" if arrays[w].size > 1 else "0"
             statements.append(f"EACH({size}, {reads}[i] * {w}[{at}] + {b}[{at}])")
@@ -79,7 +89,7 @@ def count(component: Component, with_emlearn: bool) -> Figures:
     x = component.brief.problem.rows.x
     codes = plan.interface.encode(x[:: max(1, len(x) // VECTORS)])
     y = plan.graph.predict(plan.interface.decode(codes))
-    guess = 60 * component.program.cost(False).instructions + 1e5
+    guess = 60 * costs(component.program, M0).instructions + 1e5
     typed = codes.astype("<i2" if plan.interface.short else "<i4")
     run = execute(Qemu(plan.core), running.flash, typed, y.shape[1], guess, b"", True)
     assert plan.tolerance.deviation(run.counts, y) < 2e-3, "the peer computes something else"

@@ -14,6 +14,7 @@ from swarmfit_cortexm import boards, protocol
 from swarmfit_cortexm.blob import HEADER_BYTES, Blob
 from swarmfit_cortexm.building import Build, TooLarge
 from swarmfit_cortexm.component import Component, c_name, layout_id
+from swarmfit_cortexm.costs import costs
 from swarmfit_cortexm.emulators import Emulator
 from swarmfit_cortexm.integer.fixed import Unfit
 from swarmfit_cortexm.integer.program import Program
@@ -37,9 +38,7 @@ class Firmware(Target):
     def estimate(self, graph: Graph, brief: Brief) -> Estimate:
         plan = Plan.of(graph, brief, self.options, self.board.core, thorough=False)
         program = plan.cheapest()
-        code_bytes, instructions = program.cost(plan.core.dsp)
-        flash_bytes = round(code_bytes) + HEADER_BYTES + len(program.parameters)
-        return Estimate(flash_bytes, program.ram_bytes, round(instructions), partial(plan.predict, program))
+        return Estimate(*costs(program, plan.core), partial(plan.predict, program))
 
     def deploy(self, graph: Graph, brief: Brief, folder: Path) -> Deployment:
         self.check(brief.problem)

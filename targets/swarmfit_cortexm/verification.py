@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmfit import Array, DeployError
+from swarmfit_cortexm.costs import costs
 from swarmfit_cortexm.emulators import JOB, JOB_BYTES, Emulator
 from swarmfit_cortexm.integer.program import Program
 from swarmfit_cortexm.plan import Plan
@@ -37,7 +38,7 @@ def verify(emulator: Emulator, flash: bytes, plan: Plan, program: Program, updat
     """`flash` is the verification image. With an `update`, it first installs that blob."""
     probes, tolerance = plan.probes, plan.tolerance
     codes = probes.codes.astype("<i2" if plan.interface.short else "<i4")
-    guess = program.cost(plan.core.dsp).instructions + 100
+    guess = costs(program, plan.core).instructions + 100
     run = timing = execute(emulator, flash, codes, probes.y.shape[1], guess, update, emulator.times_quickly)
     if not emulator.times_quickly:
         sample = codes[:: max(1, len(codes) // max(2, int(SAMPLE_INSTRUCTIONS / guess)))]

@@ -15,7 +15,7 @@ import numpy as np
 from swarmfit import Array
 from swarmfit_cortexm.integer import fixed
 from swarmfit_cortexm.integer.fixed import ACCUMULATOR, Unfit, integers
-from swarmfit_cortexm.integer.stage import OUT_OF_RANGE, Cost, Stage, flag, records
+from swarmfit_cortexm.integer.stage import OUT_OF_RANGE, Stage, Work, flag, records
 
 MOST_PIECES = 4096
 SHORT_PIECE = 2**16
@@ -58,13 +58,10 @@ class Curve(Stage):
     def routines(self) -> set[str]:
         return {"multiply_high"} if self.short_pieces else {"multiply_high", "centred"}
 
-    def cost(self, dsp: bool) -> Cost:
-        product, product_bytes = (2, 8) if dsp else (9, 18) if self.short_pieces else (20, 40)
-        search = len(self.halves) * (5 if dsp else 7)
-        return Cost(
-            90 + 14 * len(self.halves) + product_bytes * self.degree,
-            20 + search + self.size * (14 + product * self.degree),
-        )
+    @property
+    def work(self) -> Work:
+        product, halves = "short term" if self.short_pieces else "long term", len(self.halves)
+        return {"curve": (1, self.size), "halving": (halves, halves), product: (self.degree, self.size * self.degree)}
 
 
 class _Pieces(NamedTuple):

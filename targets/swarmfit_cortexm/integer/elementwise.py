@@ -7,7 +7,7 @@ import numpy as np
 from swarmfit import Array
 from swarmfit_cortexm.integer import fixed
 from swarmfit_cortexm.integer.fixed import LOG_BITS, ONE, PORT, Unfit, integers
-from swarmfit_cortexm.integer.stage import OUT_OF_RANGE, SATURATED, Cost, Format, Stage, flag, records
+from swarmfit_cortexm.integer.stage import OUT_OF_RANGE, SATURATED, Format, Stage, Work, flag, records
 
 MARGIN = 4  # counts that a change of scale keeps clear of a bound that its rounding must not cross
 
@@ -37,8 +37,9 @@ class Load(Stage):
         flag(status, inside != offset, OUT_OF_RANGE)
         return inside * self.column("range", "gain") >> (32 - self.bits)
 
-    def cost(self, dsp: bool) -> Cost:
-        return Cost(60, self.size * (10 if dsp else 14))
+    @property
+    def work(self) -> Work:
+        return {"load": (1, self.size)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +90,9 @@ class Rescale(Stage):
     def routines(self) -> set[str]:
         return {"centred", "multiply_high"}
 
-    def cost(self, dsp: bool) -> Cost:
-        return Cost(60 if dsp else 90, self.size * (18 if dsp else 42))
+    @property
+    def work(self) -> Work:
+        return {"rescale": (1, self.size)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +123,9 @@ class Log(Stage):
     def routines(self) -> set[str]:
         return {"centred", "multiply_high", "horner"}
 
-    def cost(self, dsp: bool) -> Cost:
-        return Cost(70 + 4 * self.degree, self.size * (50 + self.degree * (6 if dsp else 24)))
+    @property
+    def work(self) -> Work:
+        return {"log": (1, self.size), "term": (self.degree, self.size * self.degree)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +151,9 @@ class Exp(Stage):
     def routines(self) -> set[str]:
         return {"centred", "multiply_high", "horner", "decay"}
 
-    def cost(self, dsp: bool) -> Cost:
-        return Cost(20, self.size * (16 + self.degree * (6 if dsp else 24)))
+    @property
+    def work(self) -> Work:
+        return {"exp": (1, self.size), "term": (self.degree, self.size * self.degree)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,5 +188,6 @@ class Softmax(Exp):
     def routines(self) -> set[str]:
         return super().routines | {"larger"}
 
-    def cost(self, dsp: bool) -> Cost:
-        return Cost(130, super().cost(dsp).instructions + self.size * (20 + self.bits * 8))
+    @property
+    def work(self) -> Work:
+        return super().work | {"division step": (1, self.size * self.bits)}

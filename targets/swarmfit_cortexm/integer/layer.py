@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from swarmfit import Array, ops
 from swarmfit_cortexm.integer import fixed
 from swarmfit_cortexm.integer.fixed import ACCUMULATOR, FRACTION_BITS, SIGMOID_PIECES, Unfit, integers
-from swarmfit_cortexm.integer.stage import SATURATED, Arithmetic, Cost, Format, Stage, flag, records
+from swarmfit_cortexm.integer.stage import SATURATED, Arithmetic, Format, Stage, Work, flag, records
 
 UNROLLED = 16  # the longest run of products that is written out in full
 
@@ -158,6 +158,11 @@ class Layer(Stage):
         return (self.cells - 1).bit_length()
 
     @property
+    def long_squares(self) -> bool:
+        """Whether stochastic pooling needs 64 bits for the sum of its squares."""
+        return 2 * self.arithmetic.activation_bits + self.cell_bits > 32
+
+    @property
     def square_shift(self) -> int:
         """What stochastic pooling drops of each activation, so that the sum of their squares fits 62 bits."""
         return max(0, (2 * self.arithmetic.activation_bits + self.cell_bits - 61) // 2)
@@ -261,25 +266,28 @@ class Layer(Stage):
         }
         return {name for name, used in needed.items() if used}
 
-    def cost(self, dsp: bool) -> Cost:
-        rows, columns, run = self.runs
-        stride, wide = self.stride, self.arithmetic.wide
-        if wide:
-            product, product_bytes = (3.0, 16) if dsp else (24, 30)
-        elif dsp:
-            product, product_bytes = (1.4, 5) if self.paired else (2.6, 9)
-        else:
-            product, product_bytes = (4, 8) if self.lifted else (5, 10)
-        loops = 0 if self.flat else rows * columns * (run // stride)
-        finish = {"none": 1, "rectify": 7, "sigmoid": 18 if dsp else 24}[self.finish]
-        if wide and self.finish == "sigmoid":
-            finish += self.arithmetic.sigmoid * (6 if dsp else 24)
-        finishes = 1 if self.pooling == "max" else self.cells
-        instructions = self.cells * (rows * columns * run * product + 3.5 * loops + 3) + finishes * finish + 4
-        code = 50 + product_bytes * (stride + run % stride) * (rows * columns if self.flat else 1)
-        if self.pooling == "stochastic":
-            instructions, code = instructions + (10 if dsp else 110), code + (40 if dsp else 320)
-        return Cost(code + 100 * (self.cells > 1), self.size * instructions + 5 * run * self.lifted)
+    @property
+    def work(self) -> Work:
+        (rows, columns, run), arithmetic, sums = self.runs, self.arithmetic, self.size * self.cells
+        kind = "pair" if self.paired else "lifted" if self.lifted else f"{arithmetic.weight_bits}-bit"
+        written = (
+            prod(self.runs) * (self.cells if self.shares_loads else 1) if self.flat else self.stride + run % self.stride
+        )
+        loops = sum(count > 1 for count in (*self.shape[:2], self.groups, *self.window))
+        passes = 0 if self.flat else rows * columns * (run // self.stride)
+        finish = "series" if arithmetic.wide and self.finish == "sigmoid" else self.finish
+        finishes = self.size if self.pooling == "max" else sums
+        divides = self.pooling == "stochastic"
+        return {
+            "shared product" if self.shares_loads else f"{kind} product": (written, sums * prod(self.runs)),
+            "sum": (1, sums),
+            "loop": (loops, sums * (self.cells > 1 and not self.shares_loads)),
+            "pass": (not self.flat, sums * passes),
+            "lift": (self.lifted, run * self.lifted),
+            finish: (1, finishes),
+            "term": (0, finishes * arithmetic.sigmoid * (finish == "series")),
+            "long division" if self.long_squares else "division": (divides, self.size * divides),
+        }
 
 
 def _for_sigmoid(scale: Array, arithmetic: Arithmetic, tanh: bool) -> tuple[Array, Array]:

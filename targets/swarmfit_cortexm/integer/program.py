@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmfit import Array
-from swarmfit_cortexm.integer.fixed import SIGMOID_PIECES
 from swarmfit_cortexm.integer.layer import Layer
-from swarmfit_cortexm.integer.stage import Arithmetic, Cost, Stage
+from swarmfit_cortexm.integer.stage import Arithmetic, Stage
 
 CHUNK_VALUES = 2**15  # keeps each stage's arrays in the processor's cache
 STACK_BUFFERS = 256  # larger buffers are static, since a firmware's stack is small
@@ -93,20 +92,3 @@ class Program:
         return sum(
             max(size * (2 if short else 4) for short, size in buffer.items()) for buffer in self.buffers.values()
         )
-
-    @property
-    def ram_bytes(self) -> int:
-        """A guess: the buffers, and the registers that the stages save on the stack."""
-        return self.buffer_bytes + (20 if self.arithmetic.degree else 80)
-
-    def cost(self, dsp: bool) -> Cost:
-        costs = [stage.cost(dsp) for stage in self.functions]
-        sigmoid = self.arithmetic.sigmoid + 1
-        shared = {
-            "sigmoid": 60 + sigmoid * (4 * SIGMOID_PIECES if self.arithmetic.wide else 2),
-            "horner": 30 if dsp else 70,
-            "decay": 60,
-        }
-        code = sum(cost.code_bytes for cost in costs) + sum(shared.get(name, 0) for name in self.routines)
-        again = (self.turns.members - 1) * sum(cost.instructions for cost in costs[: self.turns.stages])
-        return Cost(code, sum(cost.instructions for cost in costs) + again)

@@ -1,7 +1,7 @@
 """What the stages share: the arithmetic that they are built for, the format between them, and their tables."""
 
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from swarmfit_cortexm.integer.fixed import Unfit
 
 OUT_OF_RANGE = 1
 SATURATED = 2
+
+Work: TypeAlias = dict[str, tuple[int, int]]
+"""For each construct that costs.py has a price for, how often the C writes it and how often a prediction runs it."""
 
 
 class Arithmetic(NamedTuple):
@@ -38,13 +41,6 @@ class Arithmetic(NamedTuple):
         if self.degree:
             return f"{self.pieces} {('linear', 'quadratic', 'cubic')[self.degree - 1]} pieces"
         return f"{self.weight_bits}-bit weights and {32 if self.wide else 16}-bit activations"
-
-
-class Cost(NamedTuple):
-    """A guess, fitted to what GCC makes of the templates."""
-
-    code_bytes: float
-    instructions: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +84,8 @@ class Stage:
         """Rows x height x width x channels in and out. Sets the flags of each row in `status`."""
         raise NotImplementedError
 
-    def cost(self, dsp: bool) -> Cost:
+    @property
+    def work(self) -> Work:
         raise NotImplementedError
 
     @property

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from swarmfit_cortexm.costs import costs
 from swarmfit_cortexm.target import CortexM0, CortexM4
 from tests.targets.cortexm.graphs import brief_for, cnn, light_sensor, mlp, random_graph
 from tests.targets.cortexm.tools import HERE, STRICT, command, deploy, host_program, need, planned
@@ -27,6 +28,10 @@ def test_random_graphs_agree_everywhere(seed, tmp_path):
     assert not any("differs" in note for note in built.notes)
 
     plan, program = planned(graph, brief, kind, **options)
+    if built.details["compiler"] == "gcc":
+        guess = costs(program, plan.core)
+        assert guess.flash_bytes == pytest.approx(built.flash_bytes, rel=0.3)
+        assert guess.instructions == pytest.approx(built.instructions_max, rel=0.3)
     feed = plan.probes.codes.astype("i2" if plan.interface.short else "i4").tobytes()
     answers = np.frombuffer(command(host_program(tmp_path, HERE / "predict_on_host.c"), feed=feed), "i4")
     np.testing.assert_array_equal(answers.reshape(built.vectors, -1), np.column_stack(program.run(plan.probes.codes)))
