@@ -1,8 +1,8 @@
 """Turns points of the cube into candidates for a model: its options, its vector, and a seed."""
 
-import zlib
 from collections.abc import Mapping
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
@@ -92,7 +92,8 @@ class Candidates:
         options = self._options(table, type(family.model))
         with blame("model", family.name):
             vector = family.model.vector(options)
-        return Recipe(table, family, options, vector, zlib.crc32(to_json(sorted(table.items()), fallback=repr)))
+        digest = blake2b(to_json(sorted(table.items()), fallback=repr), digest_size=8).digest()
+        return Recipe(table, family, options, vector, int.from_bytes(digest))
 
     def decode(self, points: Array) -> list[Pick | None]:
         """None stands for options that the model refuses in this combination."""
