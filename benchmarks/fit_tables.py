@@ -30,7 +30,8 @@ def peers(seen, test, classify):
             linear_model.LogisticRegressionCV(scoring="neg_log_loss", cv=folds, max_iter=500),
             ensemble.HistGradientBoostingClassifier(random_state=0),
         ]
-        return [metrics.log_loss(test.y, each.fit(x, seen.y.argmax(1)).predict_proba(at)) for each in models]
+        labels = seen.y.argmax(1) if seen.y.shape[1] > 1 else seen.y[:, 0]
+        return [metrics.log_loss(test.y, each.fit(x, labels).predict_proba(at)) for each in models]
     mean, spread = seen.y.mean(), seen.y.std()
     net = neural_network.MLPRegressor(max_iter=500, random_state=0)
     models = [

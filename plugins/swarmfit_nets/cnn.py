@@ -82,8 +82,6 @@ class CnnOptions(NetOptions):
     """The activation of the hidden layers."""
     trainer: Literal["lm", "bayes", "sgd", "adam"] | None = None
     """adam (the default), or sgd: gradient descent with momentum. lm and bayes are for the mlp only."""
-    schedule: Literal["constant", "linear", "cosine"] | None = None
-    """How the learning rate falls to zero over the epochs. By default along a cosine for adam, and not for sgd."""
     pooling: Pooling = "mean"
     """Stochastic pooling draws a cell in proportion to its activation in training, and predicts with the mean draw."""
     pretrain_epochs: int = Field(0, ge=0, le=MAX_EPOCHS)

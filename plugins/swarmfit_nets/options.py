@@ -30,6 +30,8 @@ class NetOptions(Options):
     """The most epochs for the winner, which repeats its training and carries on. By default the same as `epochs`."""
     learning_rate: float | None = Field(None, gt=0)
     """The step size of sgd and adam."""
+    schedule: Literal["constant", "linear", "cosine"] | None = None
+    """How the learning rate falls to zero over the epochs. By default along a cosine for adam, and not for sgd."""
     momentum: float = Field(0.9, ge=0, lt=1)
     """The share of the last step that sgd and adam keep. sgd with 0 and a full batch is classic BP."""
     batch_size: int | None = Field(None, ge=0)

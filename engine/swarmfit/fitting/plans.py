@@ -8,14 +8,27 @@ from swarmfit.contracts.model import Problem
 from swarmfit.ops import Array
 
 EITHER = {"choice": [False, True]}
+LARGE_TABLE = 10_000
+BAYES_WEIGHTS = 300
+"""An epoch of bayes grows with the square of the weights."""
+RESTRAINTS = {
+    "regression": ((0.03, 0), (0.3, 0), (3, 0), (0.3, 0.1), (0.3, 0.3)),
+    "classification": ((0.03, 0), (0.3, 0), (3, 0), (0.1, 0.25), (0.3, 0.6)),
+}
+"""Weight decay times the rows, and jitter. A large table needs only the first two."""
 
 
-def plan(problem: Problem, sized: bool) -> dict[str, Any]:
-    """The split, model, objective and optimizer sections. `sized` asks for models of many sizes."""
+def plan(problem: Problem, sized: bool, deployed: bool) -> dict[str, Any]:
+    """The split, model, objective and optimizer sections.
+
+    `sized` asks for models of many sizes, and `deployed` for none that a small chip could not hold.
+    """
     if problem.task == "regression" and problem.input_shape == (1,):
         sections = _curve(problem, sized)
+    elif len(problem.input_shape) > 1:
+        sections = _images(problem, sized)
     else:
-        sections = _images(problem, sized) if len(problem.input_shape) > 1 else _table(problem, sized)
+        sections = _table(problem, sized, deployed)
     return {"split": {}, "objective": {}, "optimizer": {"use": "grid", "evaluations": 2000}} | sections
 
 
@@ -61,9 +74,23 @@ def looks_monotonic(x: Array, y: Array) -> bool:
     return bool(np.sqrt(np.mean(misfit**2)) <= noise)
 
 
-def _table(problem: Problem, sized: bool) -> dict[str, Any]:
-    nets = {"use": "mlp", "hidden": _choice(2, 4, 8, 16), "committee": 1 if sized else 4}
-    return {"model": {"choice": [{"use": "linear"}, nets]}}
+def _table(problem: Problem, sized: bool, deployed: bool) -> dict[str, Any]:
+    """Small nets that find their own weight decay, and wide ones at several strengths of decay and jitter."""
+    rows, ends = len(problem.rows), problem.input_shape[0] + problem.outputs
+    regression, large = problem.task == "regression", len(problem.rows) > LARGE_TABLE
+    net = {"use": "mlp", "committee": 1 if sized else 4}
+    widths = (1, 2, 3, 4, 6, 8, 12, 16, 24) if sized else (2, 4, 8, 16)
+    small: list[Any] = [width for width in widths if width * ends < BAYES_WEIGHTS and (width <= 8 or not large)]
+    small += [[12, 8]] * (regression and not large and 12 * ends < BAYES_WEIGHTS)
+    families: list[dict[str, Any]] = [{"use": "linear"}]
+    families += [net | {"trainer": "bayes", "hidden": _choice(*small)}] * bool(small)
+    wide = _choice([64, 64]) if regression else _choice(128, [64, 64])
+    if sized or deployed:
+        wide = _choice(8, 16, 32, [16, 16], [32, 32]) if sized else _choice([16, 16])
+    for decay, jitter in RESTRAINTS[problem.task][: 2 if large else None]:
+        restraint = {"weight_decay": float(f"{decay / rows:.2g}"), "jitter": jitter}
+        families.append(net | {"trainer": "adam", "activation": "relu", "hidden": wide} | restraint)
+    return {"model": {"choice": families}}
 
 
 def _images(problem: Problem, sized: bool) -> dict[str, Any]:

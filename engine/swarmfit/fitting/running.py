@@ -57,7 +57,7 @@ def fit(
     if targets and draft.data and not draft.data.inputs and len(names) > 1 and not isinstance(data, tuple):
         raise InputError(f"Firmware needs to know what the chip measures. Choose --inputs from: {', '.join(names)}.")
 
-    planned = plan(dataset.visible.problem, sized=bool(max_error or max_flash))
+    planned = plan(dataset.visible.problem, sized=bool(max_error or max_flash), deployed=bool(targets))
     if max_error is not None or max_flash is not None:
         objective = planned["objective"] | {"size": "flash" if targets or max_flash else "parameters"}
         objective |= {
