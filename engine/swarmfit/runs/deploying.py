@@ -55,7 +55,7 @@ def deploy(
             model = SavedModel.read(run.folder / "front" / f"{point}.json")
         given = next((section.options for section in run.scenario.deploy if section.use == target), {})
         section = validate(Use, given | (options or {}) | {"use": target}, "deploy")
-        entries, problems = deploy_all(run, model, [section], host)
+        entries, problems = deploy_all(run, model, [section], host, limited=point is None)
         entries = [entry | {"point": point} if point else entry for entry in entries]
         save_result(run, result | {"deploy": result["deploy"] + entries})
     result |= {"deploy": entries, "problems": problems}
@@ -74,8 +74,12 @@ def deploy_all(
     sections: Sequence[Use],
     host: Host,
     build: Callable[[Target, Brief, Path], Deployment] | None = None,
+    limited: bool = True,
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """An entry for each target that built something, and what went wrong. `build` replaces `Target.deploy`."""
+    """An entry for each target that built something, and what went wrong.
+
+    `build` replaces `Target.deploy`. The objective's limits do not bind a point that the user picked from the front.
+    """
     seen, test = read_rows(run.folder)
     if model.saw_test:
         seen, test = seen.join(test), test.take(np.arange(0))
@@ -104,9 +108,9 @@ def deploy_all(
         entry = {"target": section.use, "emulator": built.emulator, "verified": bool(built.verified)}
         entry |= {name: np.asarray(getattr(built, name)).item() for name in FIGURES}
         entry |= {"folder": folder.relative_to(run.folder).as_posix(), "options": section.options, "test": scores}
-        return (
-            dict(built.details) | entry | {"notes": list(built.notes), "problems": _broken(run, section, built, scores)}
-        )
+        problems = [] if built.verified else [f"{section.use}: verification failed. {' '.join(built.notes)}"]
+        problems += _broken(run, section, built, scores) if limited else []
+        return dict(built.details) | entry | {"notes": list(built.notes), "problems": problems}
 
     if targets:
         host.say(f"Building and verifying for {', '.join(section.use for section in sections)}.")
@@ -117,10 +121,10 @@ def deploy_all(
 
 
 def _broken(run: Run, section: Use, built: Deployment, scores: dict[str, Any]) -> list[str]:
-    """The promises that this build does not keep."""
+    """The limits that this build does not keep."""
     objective, counted = run.scenario.objective, sized_on(run.scenario)
-    problems = [] if built.verified else [f"{section.use}: verification failed. {' '.join(built.notes)}"]
+    problems = []
     if counted and counted.use == section.use:
-        problems += too_large(objective, size_of(built, objective.size), f"{section.use}: the build")
+        problems = too_large(objective, size_of(built, objective.size), f"{section.use}: the build")
     metric = run.result["objective"]["metric"]
     return problems + too_wrong(objective, metric, scores, f"{section.use}: in its arithmetic, the test rows")
