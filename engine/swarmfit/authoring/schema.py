@@ -17,19 +17,21 @@ def scenario_schema(**host_options: Unpack[HostOptions]) -> dict[str, Any]:
     entries = [entry for entry in Host.of(host_options).registry.entries if not entry.fault]
     kinds: list[Any] = [Scenario, ModelKeys, Range, Choice, *(entry.load().Options for entry in entries)]
     refs, schema = models_json_schema([(kind, "validation") for kind in dict.fromkeys(kinds)])
-    definitions = schema["$defs"]
+    searched = [refs[Range, "validation"], refs[Choice, "validation"], {"type": "array"}]
+    definitions = schema["$defs"] | {"Searched": {"anyOf": searched}}
 
     def defined(kind: Any) -> dict[str, Any]:
         return definitions[refs[kind, "validation"]["$ref"].rpartition("/")[2]]
 
     def searchable(field: dict[str, Any]) -> dict[str, Any]:
-        searched = [refs[Range, "validation"], refs[Choice, "validation"], {"type": "array"}]
-        return {"description": field.get("description", ""), "anyOf": [field, *searched]}
+        return {"anyOf": [field, {"$ref": "#/$defs/Searched"}]}
 
     rules: dict[str, list[dict[str, Any]]] = {}
     for entry in entries:
         section = "function" if issubclass(entry.load(), Function) else SECTIONS[entry.kind]
-        options = defined(entry.load().Options)["properties"]
+        kind = entry.load().Options
+        home = refs[kind, "validation"]["$ref"]
+        options = {key: {"$ref": f"{home}/properties/{key}"} for key in defined(kind)["properties"]}
         if section == "model":
             options = {key: searchable(field) for key, field in options.items()}
         required = [] if DEFAULTS.get(section) == entry.plugin.name else ["use"]
