@@ -102,6 +102,7 @@ def measure() -> Iterator[Row]:
     yield from against_peers("13-27-1 NBA", *nba, (2800, 1300), 2048)
     yield from alone("13-27-1 NBA built by zig", *nba, ("2,800", "1,300"), compiler="zig")
     yield from against_peers("Published CNN", *cnn, (400_000, 100_000), 20 * 1024, "2,048")
+    yield from alone("Published CNN built by zig", *cnn, ("400,000", "100,000"), compiler="zig")
     yield from alone("Type K thermocouple", *trained("thermocouple", {"objective.target": "cortex-m0"}), ("150", ""))
 
     target = CortexM0(CortexM0.Options())

@@ -97,3 +97,5 @@ def test_the_published_shapes_keep_their_budgets_and_their_estimates(
         assert guess.ram_bytes == pytest.approx(built.ram_bytes, rel=0.1, abs=24)
         assert guess.instructions == pytest.approx(built.instructions_max, rel=0.15)
         np.testing.assert_allclose(guess.predict(x), built.predict(x), atol=2 * deviation * np.ptp(graph.predict(x)))
+        built = deploy(graph, brief, tmp_path / f"{kind.__name__}-zig", kind, compiler="zig")
+        assert built.verified and built.flash_bytes <= flash and built.instructions_max <= most
