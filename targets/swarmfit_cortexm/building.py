@@ -63,7 +63,10 @@ class Build:
         boundless = board._replace(flash_bytes=EMULATED.flash_bytes * 2, ram_bytes=EMULATED.ram_bytes)
         self._write("boundless.ld", component.render("link.ld", memory=boundless, slot=slot), deliver=False)
         stack_bytes = max(CALLER_STACK + 4 * len(plan.interface.resolution) + stack_bytes, UPDATE_STACK)
-        _require_fit(Image.read(self.toolchain.link(objects, "boundless.ld")), board, slot, stack_bytes)
+        unbounded = Image.read(self.toolchain.link(objects, "boundless.ld"))
+        _require_fit(unbounded, board, slot, stack_bytes)
+        if "add_pair" in component.program.routines:  # which loads words from odd places in its buffers
+            _require_one_bank(unbounded, board)
 
         elf = self.toolchain.link(objects, "example/firmware.ld")
         image, text, records = Image.read(elf), io.StringIO(), IntelHex()
@@ -93,3 +96,11 @@ def _require_fit(image: Image, board: Board, slot: int, stack_bytes: int) -> Non
         f"The firmware needs {flash:,} bytes of flash{slots} and {ram:,} of RAM, but {board.title} has "
         f"{board.flash_bytes:,} and {board.ram_bytes:,}. {fix} a smaller model, or loosen tolerance."
     )
+
+
+def _require_one_bank(image: Image, board: Board) -> None:
+    if board.first_bank_bytes and image.static_bytes > board.first_bank_bytes:
+        raise TooLarge(
+            f"The firmware needs {image.static_bytes:,} bytes of RAM in one piece, but {board.title} has two banks and "
+            f"the larger holds {board.first_bank_bytes:,}. Train a smaller model."
+        )

@@ -137,9 +137,24 @@ class Chip(Firmware):
                 notes.append(f"Its {parts} ran under unicorn against a model of the chip's registers.")
         else:
             notes.append("Its start-up code and drivers were not run, as unicorn is not installed.")
-        if (bits := build.component.plan.interface.sensor_bits) and bits != board.adc_bits:
-            notes.append(f"The example shifts this ADC's {board.adc_bits} bits to the model's {bits} (input_bits).")
-        return [" ".join([*notes, "Nothing has run on silicon."])]
+        return [*self._adc_notes(build.component), " ".join([*notes, "Nothing has run on silicon."])]
+
+    def _adc_notes(self, component: Component) -> list[str]:
+        """What follows from a model whose codes have another width than this ADC's."""
+        plan, own = component.plan, self.board.adc_bits
+        if not (bits := plan.interface.sensor_bits) or bits == own:
+            return []
+        shift = f"{'left' if bits > own else 'right'} by {abs(bits - own)}"
+        note = f"The model takes {bits}-bit codes and this ADC gives {own}: shift them {shift}, as the example does."
+        if bits > own:
+            counts = component.program.run(np.arange(2**own) << (bits - own))[0]
+            step = (np.abs(np.diff(counts, axis=0)) * plan.interface.resolution).max()
+            note += f" One step of the ADC then moves an output by up to {step:.3g}."
+        if self.options.input_bits is None:
+            note += (
+                f" The {bits} bits are a guess from the data's range; set input_bits to those of the ADC that took it."
+            )
+        return [note]
 
 
 class CortexM0(Firmware):

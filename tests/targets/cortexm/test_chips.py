@@ -142,6 +142,32 @@ def test_a_model_that_does_not_fit_is_refused_with_the_byte_counts(tmp_path):
     assert deploy(graph, brief, tmp_path / "none", KL36Z64, updates=False).verified
 
 
+def test_buffers_that_would_span_both_banks_of_ram_are_refused(tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(4, 1, 62, 62))
+    layers = conv(random, 1, 3, 3), ops.Activation("relu"), conv(random, 3, 1, 2), ops.Pool("mean", 8, 8)
+    graph = Graph(x.shape[1:], (*opening(x), *layers, dense(random, 49, 1)))
+    with pytest.raises(DeployError, match=r"3\d,\d{3} bytes of RAM in one piece.*32,768"):
+        deploy(graph, brief_for(graph, x, 0.5), tmp_path, S32K144, arithmetic="int16")
+
+
+def test_16_bit_codes_are_read_from_a_12_bit_adc_and_the_cost_is_told(versions):
+    version = versions(S32K144)[0]
+    chip = MODELS[S32K144.board](S32K144.board, (version.folder / "firmware.bin").read_bytes())
+    chip.level = 0.5
+    assert Device(chip).ask("a") == ["32768", "0", str(version.count(32_768))]
+    step = np.abs(np.diff(version.deployment.predict(np.arange(0, 2**16, 16)[:, None])[:, 0])).max()
+    note = version.deployment.notes[-2]
+    assert "left by 4" in note and f"up to {step:.3g}." in note and "guess" not in note
+
+
+def test_a_guessed_adc_width_is_called_a_guess(tmp_path):
+    x = np.array([[100.0], [15_000]])
+    graph = Graph((1,), opening(x))
+    note = deploy(graph, brief_for(graph, x), tmp_path, KL36Z64).notes[-2]
+    assert "right by 2" in note and "14 bits are a guess" in note
+
+
 def test_a_bare_core_takes_a_model_too_large_for_its_example_board(tmp_path):
     graph, x = mlp([400, 120, 1], "relu")
     built = deploy(graph, brief_for(graph, x, 0.2), tmp_path, CortexM0)
