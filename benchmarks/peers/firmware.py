@@ -85,7 +85,7 @@ def count(component: Component, with_emlearn: bool) -> Figures:
         best = (*toolchain.flags, "-std=gnu99", "-fbuiltin", "-fno-math-errno", f"-I{emlearn.includedir}")
         peer = replace(toolchain, flags=best).compile("peer.c")
         running = Image.read(toolchain.link([build.startup, "run-vectors.o", peer], "emulated.ld", *LIBRARIES))
-        alone = Image.read(toolchain.link([peer], "emulated.ld", f"-Wl,-e,{component.name}_predict", *LIBRARIES))
+        alone = Image.read(toolchain.link([peer], "emulated.ld", *LIBRARIES, entry=f"{component.name}_predict"))
     x = component.brief.problem.rows.x
     codes = plan.interface.encode(x[:: max(1, len(x) // VECTORS)])
     y = plan.graph.predict(plan.interface.decode(codes))

@@ -39,8 +39,8 @@ class Build:
     def weigh(self, *functions: str) -> Image:
         """An image of these functions of the component and what they use, and nothing else."""
         first, *rest = (f"{self.component.name}_{function}" for function in functions)
-        roots = [f"-Wl,-e,{first}", *(f"-Wl,-u,{name}" for name in rest)]
-        return Image.read(self.toolchain.link([self.model], "emulated.ld", *roots))
+        roots = [f"-Wl,-u,{name}" for name in rest]
+        return Image.read(self.toolchain.link([self.model], "emulated.ld", *roots, entry=first))
 
     def example(self, board: Board, stack_bytes: int) -> Image:
         """Writes its sources, and firmware.elf, .hex and .bin."""

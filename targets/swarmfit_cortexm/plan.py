@@ -91,6 +91,10 @@ class Plan:
         counts = program.run(self.interface.encode(np.asarray(x, float)))[0]
         return self.interface.baseline + counts * self.interface.resolution
 
+    def saturates(self, x: Array) -> bool:
+        """Whether the answer to one of these rows is more counts than an output holds."""
+        return bool((np.abs(self.graph.predict(x)) > PORT * self.interface.resolution).any())
+
     def rounding(self, x: Array) -> float:
         """The most that rounding these rows to whole codes moves an output, where that is well over the tolerance."""
         x = x[:: max(1, len(x) // SAMPLE_ROWS)]

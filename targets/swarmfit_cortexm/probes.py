@@ -56,7 +56,7 @@ class Probes:
 
 
 def _sweep(interface: Interface, first: int, last: int, thorough: bool) -> tuple[Array, str]:
-    low, high = (0, 2**interface.adc_bits - 1) if interface.adc_bits else (first, last)
+    low, high = (min(0, first), max(2**interface.adc_bits - 1, last)) if interface.adc_bits else (first, last)
     if high - low >= EVERY_CODE or not thorough:
         low, high = first, last
     most = EVERY_CODE if thorough else 512

@@ -92,6 +92,8 @@ class Firmware(Target):
             tolerance = replace(tolerance, limit=np.maximum(tolerance.limit, manifest.limit))
         emulator = Emulator.find(self.options.emulator, core)
         plan = Plan.of(graph, brief, self.options, core, fixed=(interface, tolerance))
+        if plan.saturates(brief.problem.rows.x):
+            raise _reflash("its outputs are so large that the image would saturate")
         try:
             program = plan.refitted(manifest.arithmetic)
         except Unfit as reason:

@@ -15,6 +15,7 @@ from swarmfit import DeployError, cache_folder
 from swarmfit_cortexm.cores import Core
 
 SECONDS = 180
+ENTRY = "reset_handler"  # given as a flag, since zig overrides the linker script's
 FLAGS = ("-std=c99", "-O2", "-g0", "-ffreestanding", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
 GCC_FLAGS = ("-fno-tree-loop-distribute-patterns",)  # no calls to memset: there is no C library
 ZIG_FLAGS = ("-fno-sanitize=undefined", "-fno-unwind-tables", "-fomit-frame-pointer", "-fno-unroll-loops")
@@ -62,9 +63,9 @@ class Toolchain:
     def title(self) -> str:
         return "arm-none-eabi-gcc" if self.name == "gcc" else "python -m ziglang cc"
 
-    def link_flags(self, divides: bool) -> list[str]:
+    def link_flags(self, divides: bool, entry: str = ENTRY) -> list[str]:
         """zig takes seconds to build its run-time library the first time, so that is linked only for division."""
-        flags = ["-Wl,--gc-sections", "-Wl,-z,max-page-size=4"]
+        flags = ["-Wl,--gc-sections", "-Wl,-z,max-page-size=4", f"-Wl,-e,{entry}"]
         if self.name == "gcc":
             return [*flags, "-Wl,--no-warn-rwx-segments", "-nostdlib", "-lgcc"]
         return flags if divides else [*flags, "-nostdlib"]
@@ -74,10 +75,10 @@ class Toolchain:
         self._run("-c", source, "-o", product := source.removesuffix(".c") + ".o")
         return product
 
-    def link(self, objects: list[str], script: str, *more: str) -> bytes:
+    def link(self, objects: list[str], script: str, *more: str, entry: str = ENTRY) -> bytes:
         """Returns the ELF file."""
         divides = self.name == "zig" and any(b"__aeabi_" in (self.scratch / name).read_bytes() for name in objects)
-        self._run(*objects, "-T", script, *more, *self.link_flags(divides), "-o", "linked.elf")
+        self._run(*objects, "-T", script, *more, *self.link_flags(divides, entry), "-o", "linked.elf")
         return (self.scratch / "linked.elf").read_bytes()
 
     def _run(self, *arguments: str) -> None:

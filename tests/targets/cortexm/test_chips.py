@@ -119,6 +119,9 @@ def test_the_published_cnn_runs_and_updates_on_the_chips(kind, compiler, tmp_pat
     graph, x = cnn("sigmoid", "stochastic") if compiler == "auto" else cnn()
     built = deploy(graph, brief_for(graph, x, 0.25, "classification"), tmp_path, kind, compiler=compiler)
     assert built.verified and built.ram_bytes < 2200 and "flash driver" in built.notes[-1]
+    # A debugger starts at the ELF file's entry, and the chip at its reset vector.
+    entry = ELFFile(io.BytesIO((tmp_path / "firmware.elf").read_bytes()))["e_entry"]
+    assert entry == int.from_bytes((tmp_path / "firmware.bin").read_bytes()[4:8], "little")
 
 
 @pytest.mark.parametrize(("kind", "arithmetic"), [(KL36Z64, "int16"), (S32K144, "int32")])

@@ -190,6 +190,15 @@ def test_a_net_takes_other_weights_and_ranges_until_they_need_a_reflash(tmp_path
             attempt(other, rows)
 
 
+def test_outputs_that_outgrow_the_image_need_a_reflash(tmp_path):
+    graph, x = mlp([2, 1], None)
+    finest = float(np.abs(graph.predict(x)).max()) / 1e8
+    assert deploy(graph, brief_for(graph, x), tmp_path / "old", output_resolution=finest).verified
+    graph = Graph((2,), (*graph.ops, ops.Scale(np.full(1, 6.0), np.zeros(1))))
+    with pytest.raises(DeployError, match=r"needs a reflash.*outputs.*saturate"):
+        recalibrate(graph, brief_for(graph, x), tmp_path / "old", tmp_path / "new")
+
+
 def test_a_curve_with_many_more_bends_needs_a_reflash(versions, tmp_path):
     graph, x = light_sensor()
     knots = np.linspace(x.min(), x.max(), 60)
