@@ -17,6 +17,8 @@ from swarmfit_cortexm.component import Component
 from swarmfit_cortexm.plan import Plan
 from swarmfit_cortexm.target import CortexM0, CortexM4, Firmware
 
+DEVIATION = 5e-4  # of the output range
+AS_LAYERS: dict[str, Any] = {"input_bits": 16, "monotonic": False}
 PUBLISHED_CNN = {
     "model.activation": "relu",
     "model.pooling": "max",
@@ -54,7 +56,7 @@ def deployed(target: Firmware, graph: Graph, brief: Brief) -> Deployment:
 
 
 def described(built: Deployment) -> str:
-    verdict = "" if built.verified else "; not within the default tolerance"
+    verdict = "" if built.verified else "; not within the tolerance"
     return f"{built.details['arithmetic']}; deviation {built.max_deviation:.1e}{verdict}"
 
 
@@ -87,18 +89,23 @@ def alone(case: str, graph: Graph, brief: Brief, goals: tuple[str, str], **optio
         yield Row(f"{case}, {kind.board.core.title}", "instructions", built.instructions_max, goal=goal, note=note)
 
 
+def in_16_bits(case: str, graph: Graph, brief: Brief) -> Iterator[Row]:
+    """A net of one input as layers, which is not the default, held to the goal's deviation."""
+    tolerance = DEVIATION * float(np.ptp(brief.problem.rows.y))
+    yield from alone(case, graph, brief, ("400", "250"), arithmetic="int16", tolerance=tolerance, **AS_LAYERS)
+
+
 def measure() -> Iterator[Row]:
     light = trained("light-sensor", {"model.hidden": 8, "optimizer.evaluations": 400})
     classic = trained("light-sensor-classic", {"optimizer.evaluations": 500, "model.final_epochs": 50_000})
     nba = trained("nba", {"optimizer.evaluations": 1000})
     cnn = trained("geomagnetic-classic", PUBLISHED_CNN)
-    layers, small = {"input_bits": 16, "monotonic": False}, ("400", "250")
 
     yield from against_peers("1-8-1 light sensor", *light, (400, 250), 1024, input_bits=16)
-    yield from alone("The same in 16-bit layers, log apart", *without_log(*light), small, arithmetic="int16", **layers)
-    yield from alone("The same as layers, log included", *light, ("", ""), arithmetic="net", **layers)
-    yield from alone("Published 1-8-1", *classic, small, input_bits=16)
-    yield from alone("Published 1-8-1 in 16-bit layers", *classic, small, arithmetic="int16", **layers)
+    yield from in_16_bits("The same in 16-bit layers, log apart", *without_log(*light))
+    yield from alone("The same as layers, log included", *light, ("", ""), arithmetic="net", **AS_LAYERS)
+    yield from alone("Published 1-8-1", *classic, ("400", "250"), input_bits=16)
+    yield from in_16_bits("Published 1-8-1 in 16-bit layers", *classic)
     yield from against_peers("13-27-1 NBA", *nba, (2800, 1300), 2048)
     yield from alone("13-27-1 NBA built by zig", *nba, ("2,800", "1,300"), compiler="zig")
     yield from against_peers("Published CNN", *cnn, (400_000, 100_000), 20 * 1024, "2,048")
