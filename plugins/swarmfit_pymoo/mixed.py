@@ -1,7 +1,7 @@
 """pymoo's real-coded operators, extended to a cube in which some dimensions are integers or choices."""
 
-from itertools import product
-from math import prod
+from collections.abc import Iterator
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ import swarmfit
 from swarmfit import Array, Scores, Search
 from swarmfit_pymoo.adapter import MAX_POPULATION, Adapter
 
-MATINGS_ON_A_GRID = 3  # pymoo's 100 attempts at new children are wasted once the parents' neighbours are used up
+MATINGS = 3  # pymoo's 100 attempts at new children are wasted once the parents' neighbours are used up
+DRAWS = 20
 
 
 class Snap(Repair):  # type: ignore[misc]
@@ -52,17 +53,21 @@ class Step(PM):  # type: ignore[misc]
 
 
 class Unseen(DuplicateElimination):  # type: ignore[misc]
-    """Drops children that repeat one another, a member of the population, or a point in `seen`."""
+    """Drops children that are the same candidate as one another, a member of the population, or one in `seen`."""
 
-    def __init__(self) -> None:
+    def __init__(self, search: Search) -> None:
         super().__init__()
+        self.used = search.used
         self.seen: set[bytes] = set()
 
+    def keys(self, points: Array) -> list[bytes]:
+        return [point.tobytes() for point in points * self.used(points)] if len(points) else []
+
     def do(self, children: Any, *others: Any, **_: Any) -> Any:
-        known = {individual.X.tobytes() for population in others for individual in population}
+        known = {key for population in others for key in self.keys(population.get("X"))}
         kept = []
-        for index, child in enumerate(children):
-            if (key := child.X.tobytes()) not in known and key not in self.seen:
+        for index, key in enumerate(self.keys(children.get("X"))):
+            if key not in known and key not in self.seen:
                 known.add(key)
                 kept.append(index)
         return children[kept]
@@ -74,43 +79,42 @@ class MixedOptions(swarmfit.Options):
 
 
 class Mixed(Adapter):
-    """On a grid, a space with no continuous dimension, it never repeats a point and stops only when none is left."""
+    """It never repeats a discrete candidate. On a grid, where all are, it stops only when none is left."""
 
     Options = MixedOptions
     multi_objective = True
 
     def __init__(self, search: Search, options: MixedOptions) -> None:
-        self.snap, self.unseen = Snap(search.levels), Unseen()
+        self.snap, self.unseen = Snap(search.levels), Unseen(search)
         self.operators = {"mutation": Step(search), "repair": self.snap, "eliminate_duplicates": self.unseen}
         super().__init__(search, options)
-        # 64 dimensions that vary already hold more points than any search visits.
-        self.grid_size = prod(np.sort(search.levels)[-64:].tolist()) if search.levels.all() else None
-        if self.grid_size:
-            self.algorithm.mating.n_max_iterations = MATINGS_ON_A_GRID
+        self.algorithm.mating.n_max_iterations = MATINGS
 
     def ask(self) -> Array | None:
         points = super().ask()
-        if not self.grid_size:
-            return points
-        batch = Population.empty() if points is None else self.batch
-        wanted = min(self.options.population, self.grid_size - len(self.unseen.seen))
-        while len(batch) < wanted:
-            batch = Population.merge(batch, self.unseen.do(Population.new(X=self._draw(self.grid_size)), batch))[
-                :wanted
-            ]
+        batch, size, spares = (
+            Population.empty() if points is None else self.batch,
+            self.options.population,
+            self._spares(),
+        )
+        while len(batch) < size and (more := next(spares, None)) is not None:
+            batch = Population.merge(batch, self.unseen.do(Population.new(X=more), batch))[:size]
         self.batch = batch
-        return batch.get("X") if wanted else None
+        return batch.get("X") if len(batch) else None
 
     def tell(self, points: Array, scores: Scores) -> None:
-        if self.grid_size:
-            self.unseen.seen.update(individual.X.tobytes() for individual in self.batch)
+        discrete = ~self.search.used(points)[:, self.search.levels == 0].any(1)
+        self.unseen.seen.update(self.unseen.keys(points[discrete]))
         super().tell(points, scores)
 
-    def _draw(self, grid_size: int) -> Array:
-        """Random points of the grid. Once chance would seldom find a new one, they come from a list of those left."""
+    def _spares(self) -> Iterator[Array]:
+        """Points to fill a short batch: random ones, and where chance finds too few that are new, the grid in order."""
         size, levels = self.options.population, self.search.levels
-        if grid_size - len(self.unseen.seen) > max(size, grid_size // 50):
-            return self.snap.points(self.rng.random((size, len(levels))))
-        grid = (np.array(list(product(*map(range, levels)))) + 0.5) / levels
-        left = np.array([point for point in grid if point.tobytes() not in self.unseen.seen])
-        return self.rng.permutation(left)[: 2 * size]
+        for _ in range(DRAWS):
+            yield self.snap.points(self.rng.random((size, len(levels))))
+        if not levels.all():
+            return
+        every = self.search.every or (lambda: ((np.array(at) + 0.5) / levels for at in product(*map(range, levels))))
+        grid = every()
+        while chunk := list(islice(grid, DRAWS * size)):
+            yield self.rng.permutation(np.array(chunk))

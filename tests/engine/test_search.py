@@ -87,3 +87,13 @@ def test_a_journal_cut_anywhere_replays_its_whole_lines_and_carries_on(tmp_path_
     path.write_bytes(cut := whole[: int(share * len(whole))])
     assert play() == values[: cut.count(b"\n")]
     assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("optimizer", ["nsga2", "sms-emoa"])
+def test_options_of_a_choice_not_taken_make_no_new_candidate(optimizer, here):
+    families = [
+        {"use": "polynomial", "degree": {"low": 1, "high": 5}},
+        {"use": "spline", "segments": {"low": 2, "high": 8}},
+    ]
+    changes = {"model": {"choice": families}, "optimizer": {"use": optimizer, "population": 4}}
+    assert swarmfit.run("curve.toml", changes=changes).result["evaluations"] == 5 + 7

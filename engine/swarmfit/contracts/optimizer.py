@@ -29,6 +29,8 @@ class Search:
     seed: int
     every: Callable[[], Iterator[Array]] | None = None
     """Where no dimension is continuous: yields one point for each distinct candidate."""
+    used: Callable[[Array], Array] = lambda points: np.ones(points.shape, bool)
+    """For points x dimensions, which coordinates count. An option of a choice that was not taken does not."""
 
     @property
     def dimensions(self) -> int:

@@ -84,6 +84,18 @@ class Candidates:
         edges = np.cumsum([0] + [1] * len(self.space.dimensions) + list(self.parts)).tolist()
         return tuple(slice(start, end) for start, end in pairwise(edges) if end > start)
 
+    def used(self, points: Array) -> Array:
+        """Which coordinates bear on their candidate."""
+        used, start = self.space.used(points), len(self.space.dimensions)
+        if self.parts:
+            used[:, start:] = False
+            for row, recipe in zip(used[:, start:], self._recipes(points), strict=True):
+                for edge, size in zip(
+                    self._edges, recipe.vector.parts if recipe and recipe.vector else (), strict=False
+                ):
+                    row[edge : edge + size] = True
+        return used
+
     def recipe(self, table: dict[str, Any]) -> Recipe:
         key = to_json([*map(table.get, HOST_KEYS)], fallback=repr)
         if (family := self._families.get(key)) is None:
@@ -97,9 +109,7 @@ class Candidates:
 
     def decode(self, points: Array) -> list[Pick | None]:
         """None stands for options that the model refuses in this combination."""
-        count = len(self.space.dimensions)
-        recipes = [self._recipe_at(tuple(values)) for values in self.space.decode(points).tolist()]
-        tail = points[:, count:]
+        recipes, tail = self._recipes(points), points[:, len(self.space.dimensions) :]
         digests = np.array([recipe.digest if recipe else 0 for recipe in recipes], np.uint64)
         if self.parts:
             digests ^= row_hashes(tail) * np.array([bool(recipe and recipe.vector) for recipe in recipes])
@@ -126,6 +136,9 @@ class Candidates:
         recipe = self.recipe(stored["model"])
         vector = None if stored["vector"] is None else np.array(stored["vector"], float)
         return Pick(recipe, Candidate(recipe.options, vector, stored["seed"]))
+
+    def _recipes(self, points: Array) -> list[Recipe | None]:
+        return [self._recipe_at(tuple(values)) for values in self.space.decode(points).tolist()]
 
     def _seeds(self, digests: Array) -> list[int]:
         return (mix(digests + np.uint64((self.seed + 1) * 0x9E3779B97F4A7C15 % 2**64)) >> np.uint64(1)).tolist()

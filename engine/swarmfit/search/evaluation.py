@@ -53,7 +53,8 @@ class ModelEvaluator:
     def search(self, evaluations: int, seed: int) -> Search:
         each = self.candidates
         every = each.space.every if each.levels.all() else None
-        return Search(each.levels, each.unordered, each.blocks, self.objectives, evaluations, seed, every)
+        kinds = each.levels, each.unordered, each.blocks
+        return Search(*kinds, self.objectives, evaluations, seed, every, each.used)
 
     @cached_property
     def rounds(self) -> list[Round]:

@@ -74,6 +74,13 @@ class Space:
             values[:, index] = dimension.decode(points[:, index])
         return values
 
+    def used(self, points: Array) -> Array:
+        """Which coordinates belong to the choices that their point takes. Those past the options all do."""
+        values, used = self.decode(points), np.ones(points.shape, bool)
+        for index, dimension in enumerate(self.dimensions):
+            used[:, index] = (values[:, list(dimension.needs)] == list(dimension.needs.values())).all(1)
+        return used
+
     def build(self, values: Sequence[float]) -> dict[str, Any]:
         return self.root.build(values)
 
