@@ -6,10 +6,11 @@ import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
 import numpy as np
+import tomli_w
 
 from swarmfit.errors import InputError, suggest
 from swarmfit.limits import MAX_NESTING, MAX_SCENARIO_BYTES
@@ -74,6 +75,15 @@ def read_toml(path: Path) -> dict[str, Any]:
     if "\N{REPLACEMENT CHARACTER}" in str(values):  # in a comment it does no harm
         raise InputError(f"{path} has letters in an encoding that TOML does not allow. Save it as UTF-8.")
     return values
+
+
+def shareable(values: Mapping[str, Any]) -> str:
+    """A scenario as TOML for other people to read: its files are named without their folders."""
+    values = deepcopy(dict(values))
+    for section, key in PATH_KEYS:
+        if isinstance(path := values.get(section, {}).get(key), str):
+            values[section][key] = PureWindowsPath(path).name  # which takes either kind of slash
+    return tomli_w.dumps(values)
 
 
 def parse_value(text: str) -> Any:

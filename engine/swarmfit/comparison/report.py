@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 from matplotlib.axes import Axes
 
 from swarmfit.comparison.summary import of_scenario, ranks_page, scenario_page
 from swarmfit.reports.document import Drawing, Section, log_axis, write_report
 from swarmfit.runs.storage import read_json, slug
+from swarmfit.scenario_files import shareable
 
 Entries = list[dict[str, Any]]
 
@@ -31,7 +31,7 @@ def write_comparison_report(folder: Path) -> Path:
                 drawings[field] = partial(_distributions, entries, field, label)
         sections.append(Section(scenario_page(result, scenario), drawings, f"{number}-{slug(scenario['name'])}-"))
         rivals = {"optimizers": [entry["name"] for entry in entries], "seeds": scenario["seeds"]}
-        settings += [tomli_w.dumps(scenario["settings"]), "\n".join(f"{key}: {value}" for key, value in rivals.items())]
+        settings += [shareable(scenario["settings"]), "\n".join(f"{key}: {value}" for key, value in rivals.items())]
     if result["ranks"]:
         sections.append(Section(ranks_page(result), {}))
     return write_report(folder, sections, settings, result["versions"])

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 from matplotlib.axes import Axes
 
 from swarmfit.contracts.model import Rows
@@ -16,6 +15,7 @@ from swarmfit.reports.summary import run_summary
 from swarmfit.runs.handle import Run
 from swarmfit.runs.saved import read_rows
 from swarmfit.runs.storage import read_json
+from swarmfit.scenario_files import shareable
 
 DOTS = 1500
 
@@ -47,9 +47,7 @@ def write_run_report(run: Run, result: dict[str, Any]) -> Path:
     page = run_summary(result)
     page.parts += result["problems"]
     manifest = read_json(run.folder / "run.json")
-    return write_report(
-        run.folder, [Section(page, drawings)], [tomli_w.dumps(manifest["scenario"])], manifest["versions"]
-    )
+    return write_report(run.folder, [Section(page, drawings)], [shareable(manifest["scenario"])], manifest["versions"])
 
 
 def _convergence(result: dict[str, Any], axes: Axes) -> None:
