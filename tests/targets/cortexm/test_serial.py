@@ -27,6 +27,18 @@ class Board:
     def __init__(self, process, url):
         self.process, self.url = process, url
         self.monitor("qmp_capabilities")
+        self._await_boot()
+
+    def _await_boot(self):
+        """QEMU holds back bytes that came before the firmware enabled its UART, until something else wakes it."""
+        with serial.serial_for_url(self.url, timeout=0.05) as line:
+            line.write(b"i\n")
+            answer = b""
+            for _ in range(400):
+                self.monitor("query-status")
+                if (answer := answer + line.readline()).endswith(b"\n"):
+                    return
+        pytest.fail("the firmware did not boot")
 
     def monitor(self, execute, **arguments):
         self.process.stdin.write(json.dumps({"execute": execute, "arguments": arguments}).encode())
