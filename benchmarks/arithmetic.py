@@ -26,7 +26,7 @@ def _chains(values: Memory, rounds: Value) -> None:
 
 @cache
 def peak() -> float:
-    """Multiply-adds of float32 in a second on one core, with vectors of eight."""
+    """Multiply-adds of float32 in a second on one core, with its widest vectors."""
     chains, rounds = staged(_chains), 5_000_000
     run = kernel(cache=False)(lambda values: chains((values, rounds)))
     return rounds * CHAINS * LANES / cpu_seconds(lambda: run(np.ones((CHAINS + 1) * LANES, np.float32)))

@@ -19,11 +19,14 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from benchmarks.arithmetic import peak, share_of_peak
 from benchmarks.measuring import Row, cpu_seconds
 from swarmfit_nets import descent
+from swarmfit_nets.kernels.values import LANES
 from swarmfit_nets.stack import Dense, Stack
 from swarmfit_nets.training import Examples, Settings, Task
 
 RATE, MOMENTUM = 0.003, 0.9
 SLOW_STEPS = 300
+
+jax.config.update("jax_cpu_enable_async_dispatch", False)  # see lm.py
 
 
 class Case(NamedTuple):
@@ -185,7 +188,7 @@ def with_sklearn(case: Case, data: Examples) -> float:
 
 
 def measure() -> Iterator[Row]:
-    yield Row("Arithmetic peak, float32 vectors of 8", "ps a multiply-add", 1e12 / peak())
+    yield Row(f"Arithmetic peak, float32 vectors of {LANES}", "ps a multiply-add", 1e12 / peak())
     for case in (CASES[0], CASES[0]._replace(epochs=10_000), CASES[7]._replace(epochs=50)):
         one, two = (1e3 * ours(case, examples(case), jobs, time.perf_counter) for jobs in (1, 2))
         yield Row(f"Two cores: {case}", "ms", two, "swarmfit on one", one, "1.7x")

@@ -22,7 +22,7 @@ from swarmfit_nets.stack import Dense, Stack
 from swarmfit_nets.training import Examples, Outcome, Settings, Task
 
 SHALLOW_WORK, SHALLOW_CHUNK = 900, 64
-"""The most weights x rows in a step for which nets share vectors. A lone net then wastes seven lanes."""
+"""The most weights x rows in a step for which nets share vectors. A lone net then wastes the other lanes."""
 CALL_WORK = 2**30
 """Multiply-adds of the forward pass between returns to Python: a few tenths of a second."""
 ROW_WORK = 32

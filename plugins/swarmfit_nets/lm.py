@@ -21,7 +21,7 @@ from swarmfit_nets.layout import aligned
 from swarmfit_nets.stack import Stack
 from swarmfit_nets.training import Examples, Outcome, Settings, Task
 
-BLOCK_ROWS = 248
+BLOCK_ROWS = 256 - LANES
 """Short of a power of two, whose rows would compete for the same cache lines."""
 SINGLE_FROM_ROWS, SINGLE_NOISE = 64, 1e-7
 """From this many rows, J^T J is summed in float32 in any epoch whose damping drowns that rounding."""

@@ -1,6 +1,6 @@
 """The training loop of `sgd` and `adam`, and the kernels that Python calls.
 
-The loop trains teams, one after another. A team is eight tiny nets with one in each lane, or one net whose settings
+The loop trains teams, one after another. A team is tiny nets with one in each lane, or one net whose settings
 fill every lane. Either way its weights are a row of vectors, so stepping and stopping are written once.
 """
 

@@ -23,6 +23,7 @@ from swarmfit_nets.kernels.values import (
     at_least,
     at_most,
     builder,
+    eight_lanes,
     integer,
     pack,
     raw,
@@ -204,6 +205,7 @@ def _totals(vectors: Sequence[Value]) -> Value:
     def neighbours(x: Value, y: Value) -> Value:
         return shuffle(x, y, (0, 2, 8, 10, 4, 6, 12, 14)) + shuffle(x, y, (1, 3, 9, 11, 5, 7, 13, 15))
 
+    a, b, c, d = map(eight_lanes, vectors)
     halves = neighbours(neighbours(a, b), neighbours(c, d))
     sums = shuffle(halves, halves, (0, 1, 2, 3)) + shuffle(halves, halves, (4, 5, 6, 7))
     return Value(builder().fpext(sums.raw, ir.VectorType(DOUBLE, QUAD)))

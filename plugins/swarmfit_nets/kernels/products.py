@@ -4,11 +4,23 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from swarmfit_nets.kernels.staging import Count, cases, loop, repeat, routine, when
-from swarmfit_nets.kernels.values import LANES, Memory, Value, Variable, at_least, at_most, shuffle, splat, where
+from swarmfit_nets.kernels.values import (
+    LANES,
+    WIDE,
+    Memory,
+    Value,
+    Variable,
+    at_least,
+    at_most,
+    eight_lanes,
+    shuffle,
+    splat,
+    where,
+)
 
 MODES = SET, ADD, GATED, BIASED, RECTIFIED = range(5)
-WIDTHS = {1: 4, 2: 4, 3: 3, 4: 3, 5: 2, 6: 2}
-"""For each height of tile, the widest whose sums and operands fit the 16 registers of AVX2."""
+WIDTHS = dict(enumerate((4,) * 6 if WIDE else (4, 4, 3, 3, 2, 2), 1))
+"""For each height of tile, the widest whose sums and operands fit the registers."""
 
 
 class Matrix(NamedTuple):
@@ -50,8 +62,8 @@ def multiply(
     BIASED and then a ReLU, and GATED is that ReLU's backward pass: it gives 0 where c[i, j] held no more than 0.
     """
     assert isinstance(mode, Value)
-    odd = (columns > 1) & (columns & 1).equals(1)  # tall tiles would leave one slow column over
-    for i, height in tiles(rows, 6, where(odd, 4, 6)):
+    odd = (columns > 1) & (columns & 1).equals(1)  # tall tiles that are two wide would leave one slow column over
+    for i, height in tiles(rows, 6, None if WIDE else where(odd, 4, 6)):
         scalars = [a.data + a.rows[i + r] for r in range(height)]
         for j, width in tiles(columns, WIDTHS[height]):
             vectors = [b.data + b.columns[j + s] for s in range(width)]
@@ -113,16 +125,16 @@ def lane_sums(vectors: Sequence[Value]) -> Value:
     def fold(a: Value, b: Value) -> Value:
         return shuffle(a, b, (0, 1, 8, 9, 4, 5, 12, 13)) + shuffle(a, b, (2, 3, 10, 11, 6, 7, 14, 15))
 
-    a, b, c, d = (*vectors, *[vectors[-1]] * (4 - len(vectors)))
+    a, b, c, d = map(eight_lanes, (*vectors, *[vectors[-1]] * (4 - len(vectors))))
     ab, cd = fold(a, b), fold(c, d)
     halves = shuffle(ab, cd, (0, 2, 8, 10, 4, 6, 12, 14)) + shuffle(ab, cd, (1, 3, 9, 11, 5, 7, 13, 15))
     return shuffle(halves, halves, range(len(vectors))) + shuffle(halves, halves, range(4, 4 + len(vectors)))
 
 
 def transpose(vectors: Sequence[Value]) -> list[Value]:
-    """Eight vectors with rows and lanes exchanged: each round swaps one bit of the row's number with the lane's."""
+    """A square of vectors with rows and lanes exchanged: each round swaps one bit of the row's number with the lane's."""
     rows = list(vectors)
-    for bit in (4, 2, 1):
+    for bit in (8, 4, 2, 1)[not WIDE :]:
         low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
         for row in range(LANES):
             if not row & bit:

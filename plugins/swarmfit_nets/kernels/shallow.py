@@ -1,4 +1,4 @@
-"""Eight tiny nets at once, one in each lane: z = v . act(W x + b) + c, on rows that all of them share.
+"""Several tiny nets at once, one in each lane: z = v . act(W x + b) + c, on rows that all of them share.
 
 Each weight is a vector, so nothing is ever summed across lanes, and no lane is wasted on an odd number of rows.
 """

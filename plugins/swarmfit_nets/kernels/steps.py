@@ -1,6 +1,6 @@
 """A net as the kernels read it: a list of steps over one work array. layout.py writes it.
 
-Eight rows, one in each lane, make a block. A buffer holds blocks x cells x lanes, with cells in C, H, W order. All
+A row in each lane makes a block. A buffer holds blocks x cells x lanes, with cells in C, H, W order. All
 offsets count floats, and each table covers every block of a pass.
 """
 

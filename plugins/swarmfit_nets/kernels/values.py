@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias
 
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 
-LANES = 8
+WIDE = "+avx512f" in (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+"""AVX-512 has twice the lanes and twice the registers. numba keeps a cache for each kind of processor."""
+LANES = 16 if WIDE else 8
 INDEX, WORD, SINGLE, DOUBLE = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.DoubleType()
 
 Number: TypeAlias = "Value | float"
@@ -179,6 +181,11 @@ def pack(items: Sequence[Value]) -> Value:
 def shuffle(a: Value, b: Value, lanes: Sequence[int]) -> Value:
     """The chosen lanes of `a` followed by `b`."""
     return Value(builder().shuffle_vector(a.raw, b.raw, ir.VectorType(WORD, len(lanes))(list(lanes))))
+
+
+def eight_lanes(vector: Value) -> Value:
+    """A vector of float32 with the same sum over its lanes."""
+    return shuffle(vector, vector, range(8)) + shuffle(vector, vector, range(8, 16)) if WIDE else vector
 
 
 def where(condition: Value, a: Number, b: Number) -> Value:
