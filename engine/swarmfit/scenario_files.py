@@ -46,7 +46,7 @@ def load_scenario(given: ScenarioLike, changes: Mapping[str, Any], registry: Reg
         values = {"name": path.stem} | read_toml(path)
         _anchor_paths(values, path.parent)
     for key in sorted(changes, key=lambda key: not key.endswith(".use")):
-        _change(values, key, changes[key], registry)
+        set_key(values, key, changes[key], registry)
     _anchor_paths(values, Path())
     return parse_scenario(values)
 
@@ -94,7 +94,7 @@ def parse_value(text: str) -> Any:
         return text
 
 
-def _change(values: dict[str, Any], dotted: str, value: Any, registry: Registry) -> None:
+def set_key(values: dict[str, Any], dotted: str, value: Any, registry: Registry) -> None:
     *path, key = dotted.split(".")
     table: Any = values
     try:

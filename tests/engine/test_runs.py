@@ -156,6 +156,7 @@ def test_names_stay_text_everywhere(cli, here):
     assert run.folder.parent == Path("runs") and run.result["deploy"][0]["verified"]
     page = (run.folder / "report.html").read_text(encoding="utf-8")
     assert "<script>" not in page and "<b>" not in page and "&lt;script&gt;温度" in page
+    assert "curve.csv" in page and here.parent.name not in page
     assert "\n'=cmd" in (run.folder / "tables/scores.csv").read_text(encoding="utf-8")
     assert "\\input" not in (run.folder / "tables/scores.tex").read_text(encoding="utf-8")
     assert next(csv.reader(io.StringIO(cli("predict", run.folder, "curve.csv").stdout))) == [

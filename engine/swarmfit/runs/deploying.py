@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
@@ -19,6 +20,7 @@ from swarmfit.runs.handle import Run, UnmetError
 from swarmfit.runs.saved import SavedModel, read_rows
 from swarmfit.runs.storage import PARTIAL, Folder, locked, new_folder, write_json
 from swarmfit.scenario import Use
+from swarmfit.scenario_files import set_key
 from swarmfit.search.sizing import open_target, require_operators, size_of, sized_on
 from swarmfit.threads import thread_map
 from swarmfit.tuning.limits import too_large, too_wrong
@@ -53,8 +55,10 @@ def deploy(
             if not 1 <= point <= len(result["front"]):
                 raise InputError(f"There is no point {point}: this run's front has {len(result['front'])} points.")
             model = SavedModel.read(run.folder / "front" / f"{point}.json")
-        given = next((section.options for section in run.scenario.deploy if section.use == target), {})
-        section = validate(Use, given | (options or {}) | {"use": target}, "deploy")
+        given = deepcopy(next((section.options for section in run.scenario.deploy if section.use == target), {}))
+        for key, value in (options or {}).items():
+            set_key(given, key, value, host.registry)
+        section = validate(Use, given | {"use": target}, "deploy")
         entries, problems = deploy_all(run, model, [section], host, limited=point is None)
         entries = [entry | {"point": point} if point else entry for entry in entries]
         save_result(run, result | {"deploy": result["deploy"] + entries})
