@@ -9,7 +9,7 @@ import polars as pl
 from swarmfit import Array
 from swarmfit_tables.dates import read_dates, read_hours
 from swarmfit_tables.options import TableOptions
-from swarmfit_tables.spelling import FIGURE, GAPS, NUMBERS, UNITS, is_value
+from swarmfit_tables.spelling import FIGURE, GAPS, HEXADECIMAL, NUMBERS, UNITS, is_value
 
 SAMPLE = 500
 _MEND = "Correct it, list it in `missing` if it means 'not measured', or list the column in `text`."
@@ -31,7 +31,7 @@ def read_column(cells: pl.Series, decimal: str | None, options: TableOptions, as
     if isinstance(cells.dtype, pl.Date | pl.Datetime) and not as_text:
         return Column(cells.cast(pl.Datetime("us")).to_numpy())
     cells = cells.cast(pl.String)
-    if markers := [marker if isinstance(marker, str) else f"{marker:.15g}" for marker in options.missing]:
+    if markers := [marker if isinstance(marker, str) else f"{marker:.15g}" for marker in options.missing or ()]:
         cells = cells.set(cells.is_in(markers).fill_null(False), None)
     filled = cells.drop_nulls()
     sample = [cell for cell in filled.gather_every(len(filled) // SAMPLE + 1) if cell.lower() not in GAPS]
@@ -59,6 +59,8 @@ def _values(cells: pl.Series, sample: pl.Series, decimal: str | None, options: T
     if decimal == "." and (numbers := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
         return _finite(numbers)
     cells = cells.set(cells.str.to_lowercase().is_in(GAPS).fill_null(False), None)
+    if len(sample) and cells.str.contains(f"^{HEXADECIMAL}$").all():
+        return _finite(cells.str.slice(2).str.to_integer(base=16).cast(pl.Float64), "is read as hexadecimal")
     dates = read_dates(cells, options.dates) if len(sample) else {}
     if fits := [reading for reading in dates.values() if reading.null_count() == cells.null_count()]:
         if differ := (fits[0] != fits[-1]).arg_true()[:1].to_list():

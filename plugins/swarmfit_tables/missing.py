@@ -8,28 +8,33 @@ import numpy as np
 
 from swarmfit import Array
 
+PLAIN_FROM = 3
+"""A value that sits far below this many columns of measurements is a marker, declared or not."""
 
-def mark_missing(columns: dict[str, Array], markers: Sequence[float | str]) -> list[str]:
-    """Replaces the declared markers by NaN. Returns notes on that, and on values that look like undeclared ones."""
-    declared = []
-    for marker in markers:
+
+def mark_missing(columns: dict[str, Array], markers: Sequence[float | str] | None) -> list[str]:
+    """Replaces markers by NaN, and returns notes on those that were not declared."""
+    numbers = {name: values for name, values in columns.items() if values.dtype.kind == "f"}
+    known, notes = [], []
+    for marker in markers or ():
         with suppress(ValueError):
-            declared.append(float(marker))
-    count = 0
+            known.append(float(marker))
     suspects = defaultdict(list)
-    for name, values in columns.items():
-        if values.dtype.kind != "f":
-            continue
-        if declared and (marked := np.isin(values, np.array(declared, values.dtype))).any():
-            values = columns[name] = np.where(marked, np.nan, values)
-            count += marked.sum()
+    for name, values in numbers.items() if markers is None else ():
         if values.ndim == 1 and (suspect := _suspect(values)):
             suspects[suspect].append(name)
-    return [f"{count:,} cell(s) hold a value listed in `missing`."] * bool(count) + [
-        f"{value:g} recurs far below all other values of {', '.join(map(repr, names[:3]))}"
-        f"{f' and {len(names) - 3} more' * (len(names) > 3)}. If it means 'not measured', set missing = {value:g}."
-        for value, names in suspects.items()
-    ]
+    for value, names in suspects.items():
+        more = f" and {len(names) - 3} more" * (len(names) > 3)
+        found = f"{value:g} recurs far below all other values of {', '.join(map(repr, names[:3]))}{more}."
+        if sum(len(np.unique(numbers[name])) > 10 for name in names) >= PLAIN_FROM:
+            known.append(value)
+            notes.append(f"{found} It is read as 'not measured'; if it is a number, set data.missing = [].")
+        else:
+            notes.append(f"{found} If it means 'not measured', set data.missing = {value:g}.")
+    for name, values in numbers.items():
+        if known and (marked := np.isin(values, np.array(known, values.dtype))).any():
+            columns[name] = np.where(marked, np.nan, values)
+    return notes
 
 
 def _suspect(values: Array) -> float | None:

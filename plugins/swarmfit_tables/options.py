@@ -11,8 +11,9 @@ OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(lambda v: v if isinstanc
 
 
 class TableOptions(Options):
-    missing: OneOrMore[float | str] = ()
-    """Values that mean "not measured", such as -200 or ["-999", "error"]. Empty cells always do."""
+    missing: OneOrMore[float | str] | None = None
+    """Values that mean "not measured", such as -200 or ["-999", "error"]. Empty cells always do. By default, so does a
+    value that recurs far below three or more columns."""
     text: OneOrMore[str] = ()
     """Columns to read as text, although they look like numbers or dates."""
     names: OneOrMore[str] = ()

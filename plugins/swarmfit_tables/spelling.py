@@ -28,7 +28,11 @@ NUMBERS = {
 FIGURE = rf"[<>~≈(+\u2212$€£¥ -]*[.,]?\d[\d.,'\u2019\s]*{_EXPONENT}\s?(?:{UNITS}|[kM$€£)-])?"
 """Whatever is meant as a number, whether or not it can be read as one."""
 
-_VALUE = re.compile(rf"{FIGURE}|\d+[-/:年][\d/:.,+TZ 年月日-]+(?:[AP]M)?|\d\d?[ -][A-Za-z]{{3,9}}[ -]\d{{4}}.*")
+HEXADECIMAL = "0[xX][0-9A-Fa-f]{1,13}"
+
+_VALUE = re.compile(
+    rf"{FIGURE}|{HEXADECIMAL}|\d+[-/:年][\d/:.,+TZ 年月日-]+(?:[AP]M)?|\d\d?[ -][A-Za-z]{{3,9}}[ -]\d{{4}}.*"
+)
 _FITS = {mark: re.compile(pattern).fullmatch for mark, pattern in NUMBERS.items()}
 
 

@@ -14,6 +14,7 @@ from swarmfit_cortexm.tolerance import MOST_COUNTS, Tolerance
 
 EVERY_CODE = 2**20  # the most codes of a single input that verification runs one by one
 ADC_WIDTHS = (10, 12, 14, 16)  # whole numbers that fit one of these are taken for its codes
+CODES = 200  # whole numbers that span this many are counts, however far apart they lie
 SAMPLE_ROWS = 256
 ROUNDING_SHOWS = 6  # times the tolerance: such noise adds in quadrature, and below this raises the RMSE by under 5%
 ARRAYS = ("origin", "step", "baseline", "resolution")
@@ -63,6 +64,15 @@ class Interface:
     def encode(self, x: Array) -> Array:
         return np.clip(np.rint(self._place(x.reshape(len(x), *self.shape))), *self.extremes).astype(np.int64)
 
+    def blur(self, graph: Graph, x: Array) -> tuple[Array, Array]:
+        """For a sample of rows: the outputs, and how far half a code moves them. Whole counts are not rounded."""
+        x = x[np.unique([*range(0, len(x), max(1, len(x) // SAMPLE_ROWS)), *_ends(x)])]
+        counted = (self.per_channel(self.step) == 1) & (x == np.rint(x)).all(0) & (self.divider is None)
+        halves = np.random.default_rng(0).choice([-0.5, 0.5], x.shape) * ~counted
+        moved = (self.decode(self._place(x) + sign * halves) for sign in (1, -1))
+        y, *others = np.split(graph.predict(np.concatenate([x, *moved])), 3)
+        return y, np.abs(np.array(others) - y).max(0)
+
     def _place(self, x: Array) -> Array:
         if self.divider and self.adc_bits:
             share = np.maximum(x, 0) / (np.maximum(x, 0) + self.divider.resistance)
@@ -106,6 +116,12 @@ class Interface:
         return cls(**fields)
 
 
+def _ends(x: Array) -> tuple[int, int]:
+    """The rows at which the first input is least and greatest."""
+    first = x.reshape(len(x), -1)[:, 0]
+    return int(first.argmin()), int(first.argmax())
+
+
 def check_options(options: FirmwareOptions, problem: Problem) -> None:
     """Refuse options that do not suit the data."""
     extent, outputs = survey(problem)
@@ -119,7 +135,7 @@ def check_options(options: FirmwareOptions, problem: Problem) -> None:
             raise InputError(f'arithmetic = "curve" needs a single input and this model has {inputs}. Use "auto".')
     if options.input_range and (options.input_range.low >= high or options.input_range.high <= low):
         raise InputError(f"input_range holds none of the data: {data}. Give it in the data's units.")
-    if options.divider and not (low > 0 and low / 1e3 < options.divider.resistance < high * 1e3):
+    if options.divider and not (low > 0 and 0.01 < options.divider.resistance / (low * high) ** 0.5 < 100):
         raise InputError(f"divider needs positive resistances in the same unit as its fixed resistor, but {data}.")
     if options.full_scale and (low < options.full_scale.low or high > options.full_scale.high):
         raise InputError(f"full_scale does not cover the data: {data}. Widen it, or filter the rows with where.")
@@ -170,11 +186,10 @@ def choose_interface(graph: Graph, brief: Brief, options: FirmwareOptions, toler
     elif options.input_resolution:
         interface = replace(interface, step=options.input_resolution * ones)
     elif bits is None:
-        # A table at a few whole volts is still meant to be read between them.
+        # A table at a few whole volts, or at round temperatures, is still meant to be read between them.
         interface = replace(interface, origin=inputs.origin(PORT))
-        whole = (
-            inputs.whole & (inputs.largest(interface.origin) <= PORT) & ((high - low >= 64) | (not interface.single))
-        )
+        counts = (high - low >= CODES) | inputs.dense & ((high - low >= 64) | (not interface.single))
+        whole = inputs.whole & (inputs.largest(interface.origin) <= PORT) & counts
         if not whole.all():
             interface = _with_decimal_steps(interface, whole, graph, brief.problem, tolerance)
         elif interface.single and low[0] >= 0:
@@ -186,22 +201,19 @@ def choose_interface(graph: Graph, brief: Brief, options: FirmwareOptions, toler
 def _with_decimal_steps(
     interface: Interface, whole: Array, graph: Graph, problem: Problem, tolerance: Tolerance
 ) -> Interface:
-    """Powers of ten, refined until rounding the rows to them no longer shows in the outputs."""
+    """Powers of ten, refined until rounding to them no longer shows in the outputs."""
     x, inputs = problem.rows.x, survey(problem)[0]
     span, most = inputs.span, 25_000 if x.ndim > 2 else MOST_COUNTS
     exponent = np.floor(np.log10(span / (4096 if interface.single else 1e5)))
     origin = np.where(whole, interface.origin, inputs.origin(10.0**exponent * most / 10))
     interface, finest = replace(interface, origin=origin), np.ceil(np.log10(inputs.largest(origin) / most))
-    rows = x[:: max(1, len(x) // SAMPLE_ROWS)]
     while True:
         interface = replace(interface, step=np.where(whole, 1, 10.0 ** np.maximum(exponent, finest)))
         if (exponent <= finest)[~whole].all():
             return interface
-        y, rounded = np.split(graph.predict(np.concatenate([rows, interface.decode(interface.encode(rows))])), 2)
+        y, moved = interface.blur(graph, x)
         # More is accepted where another digit would end the check of every code.
         last_digit = interface.single and span[0] / interface.step[0] * 10 > EVERY_CODE and not tolerance.stated
-        if (
-            np.abs(rounded - y) <= tolerance.at(y - tolerance.baseline) * (ROUNDING_SHOWS if last_digit else 0.5)
-        ).all():
+        if (moved <= tolerance.at(y - tolerance.baseline) * (ROUNDING_SHOWS if last_digit else 0.5)).all():
             return interface
         exponent -= 1

@@ -1,5 +1,6 @@
 """The keys of a `[[deploy]]` table, which all four targets share."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -17,7 +18,7 @@ class Divider(Options):
 
 
 class FirmwareOptions(Options):
-    name: str | None = Field(None, pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")
+    name: str | None = None
     """The name of the .c and .h files and the prefix of all that they export. Default: from the scenario's name."""
     input_bits: int | None = Field(None, ge=1, le=24)
     """The ADC's width. The inputs are then its codes, unless `full_scale` or `divider` says what a code stands for."""
@@ -46,7 +47,9 @@ class FirmwareOptions(Options):
     """qemu-system-arm, or the unicorn package. "auto" takes the first of them that is installed."""
 
     @model_validator(mode="after")
-    def _one_meaning_per_code(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.name is not None and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", self.name):
+            raise ValueError("name must suit C: a letter, then up to 39 letters, digits or underscores")
         given = [key for key in ("divider", "full_scale", "input_resolution") if getattr(self, key) is not None]
         if len(given) > 1:
             raise ValueError(f"{' and '.join(given)} each say what an input count stands for; keep one")

@@ -14,7 +14,7 @@ from swarmfit_cortexm.integer.fixed import PORT, Unfit
 from swarmfit_cortexm.integer.lowering import Lowering, Seen, activation_bits, observe
 from swarmfit_cortexm.integer.program import Program
 from swarmfit_cortexm.integer.stage import Arithmetic, Format
-from swarmfit_cortexm.interface import ROUNDING_SHOWS, SAMPLE_ROWS, Interface, choose_interface
+from swarmfit_cortexm.interface import ROUNDING_SHOWS, Interface, choose_interface
 from swarmfit_cortexm.options import FirmwareOptions
 from swarmfit_cortexm.probes import Probes
 from swarmfit_cortexm.tolerance import Tolerance
@@ -96,11 +96,10 @@ class Plan:
         return bool((np.abs(self.graph.predict(x)) > PORT * self.interface.resolution).any())
 
     def rounding(self, x: Array) -> float:
-        """The most that rounding these rows to whole codes moves an output, where that is well over the tolerance."""
-        x = x[:: max(1, len(x) // SAMPLE_ROWS)]
-        y = self.graph.predict(x)
-        moved = np.abs(self.graph.predict(self.interface.decode(self.interface.encode(x))) - y)
-        return float(moved.max()) if (moved > ROUNDING_SHOWS * self.tolerance.at(y)).any() else 0
+        """The most that rounding inputs to whole codes moves an output, where that is well over the tolerance."""
+        y, moved = self.interface.blur(self.graph, x)
+        shows = 1 if self.tolerance.stated else ROUNDING_SHOWS
+        return float(moved.max()) if (moved > shows * self.tolerance.at(y)).any() else 0
 
     @cached_property
     def _seen(self) -> list[Seen]:

@@ -16,12 +16,15 @@ class Extent(NamedTuple):
     low: Array
     high: Array
     whole: Array
+    dense: Array
+    """Whether two of its values are 1 apart, as those of a count are and set points seldom are."""
 
     @classmethod
     def of(cls, values: Array) -> "Extent":
         others = (0, *range(2, values.ndim))
         whole = np.asarray((values == np.rint(values)).all(others))
-        return cls(values.min(others).astype(float), values.max(others).astype(float), whole)
+        dense = [known and 1 in np.diff(np.unique(values[:, index])) for index, known in enumerate(whole)]
+        return cls(values.min(others).astype(float), values.max(others).astype(float), whole, np.array(dense))
 
     @property
     def span(self) -> Array:

@@ -55,9 +55,7 @@ class Firmware(Target):
             predicting, whole = build.weigh("predict"), build.weigh("predict", "init", "update")
             notes = self._example(build, verdict)
         if moved := plan.rounding(brief.problem.rows.x):
-            notes.insert(
-                0, f"Apart from that, rounding the rows' inputs to whole codes moves an output by {moved:.3g}."
-            )
+            notes.insert(0, f"Apart from that, rounding an input to a whole code moves an output by up to {moved:.3g}.")
         sizes = {
             "flash_bytes": len(predicting.flash),
             "ram_bytes": predicting.static_bytes + verdict.stack_bytes,
@@ -75,7 +73,7 @@ class Firmware(Target):
             sizes=sizes,
         )
         manifest.write(folder, component.blob, verification)
-        return _deployment(manifest, emulator, plan, program, verdict, notes)
+        return replace(_deployment(manifest, emulator, plan, program, verdict, notes), input_rounding=moved)
 
     def recalibrate(self, graph: Graph, brief: Brief, deployed: Path, folder: Path) -> Deployment:
         manifest, core = Manifest.read(deployed), self.board.core
@@ -183,9 +181,10 @@ def _deployment(
     manifest: Manifest, emulator: Emulator, plan: Plan, program: Program, verdict: Verdict, notes: list[str]
 ) -> Deployment:
     ran = f"{manifest.name}.c ({program.arithmetic}), compiled by {manifest.compiler}, ran on {emulator.name}"
-    limit = np.maximum(plan.tolerance.limit, plan.tolerance.resolution * 0.6)
-    passed = f"It is bit-identical to the integer reference and within {limit.max():.3g} of the float model"
-    monotonic = ", and as monotonic" if plan.probes.direction.any() else ""
+    limit = np.maximum(plan.tolerance.limit, plan.tolerance.resolution * (0.6 if plan.tolerance.stated else 1))
+    strayed = (verdict.deviation * plan.tolerance.span).max()
+    passed = f"It is bit-identical to the integer reference and strays at most {strayed:.3g} from the float model"
+    monotonic = ", and is as monotonic" if plan.probes.direction.any() else ""
     timed = [] if emulator.times_quickly else ["Instructions and stack were measured on a sample of the vectors."]
     return Deployment(
         verified=not verdict.failures,

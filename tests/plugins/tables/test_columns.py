@@ -23,6 +23,16 @@ def test_a_likely_marker_is_pointed_out_and_kept(read_cells):
     assert not read_cells([-200, -200, -150, -100, 0]).notes
 
 
+def test_a_marker_below_many_columns_is_missing_unless_kept(read_text):
+    text = "a,b,c\n" + "".join(f"{n},{n + 1},{n + 2}\n" for n in range(20)) + "-200,-200,-200\n" * 2
+    assert np.isnan(read_text(text).columns["b"][-1]) and says(read_text(text), "is read as 'not measured'")
+    assert read_text(text, missing=[]).columns["b"][-1] == -200
+
+
+def test_hexadecimal_codes(read_cells):
+    assert_columns(read_cells(["0x1F4", "0Xff", "0x0"]), {"n": [7] * 3, "x": [500, 255, 0]})
+
+
 @pytest.mark.parametrize("cell", ["about 3", "3..1", "(3)", "4k", "#DIV/0!", "inf", "1e999", "10²", "<5"])
 @pytest.mark.parametrize("before", [0, 2, 700])
 def test_stray_text_is_a_fault_of_its_column_alone(read_cells, cell, before):

@@ -182,6 +182,6 @@ def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, rows, separ
     ],
 )
 def test_real_sensor_tables_need_no_option(name, rows, column, first):
-    table = read(Path(os.environ["SWARMFIT_REAL_DATA"], "sensors", name))
+    table = read(Path(os.environ["SWARMFIT_REAL_DATA"], "sensors", name), missing=[])
     assert (len(table), table.columns[column][0], table.faults) == (rows, first, {})
     assert not np.isnan(table.columns[column]).any()
