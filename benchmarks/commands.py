@@ -14,7 +14,13 @@ import numpy as np
 from benchmarks.measuring import Row
 
 THREADS = 2
-HOOK = "import swarmfit\n@swarmfit.hookimpl\ndef swarmfit_optimizers():\n    return [swarmfit.Plugin(__name__, '', 'x:X')]\n"
+HOOK = """
+import swarmfit
+
+@swarmfit.hookimpl
+def swarmfit_optimizers():
+    return [swarmfit.Plugin(__name__, "", "x:X")]
+"""
 WARM = {
     "--help": "0.2",
     "plugins": "",

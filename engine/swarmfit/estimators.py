@@ -15,6 +15,7 @@ from swarmfit.graph import Graph
 from swarmfit.host import Host
 from swarmfit.metrics import both_classes
 from swarmfit.ops import Array
+from swarmfit.scenario import FAR
 from swarmfit.scenario_files import parse_scenario
 from swarmfit.tuning.tuner import Tuner
 
@@ -66,6 +67,7 @@ class SwarmEstimator(BaseEstimator):  # type: ignore[misc]
     def _tune(self, rows: Rows, answer: Field, classes: Array | None) -> None:
         host = Host.of({"jobs": None if self.n_jobs == -1 else self.n_jobs or 1})
         model = {name: getattr(self, name) for name in ("hidden", "activation", "trainer", "epochs")}
+        model["extrapolate"] = FAR  # as scikit-learn's own nets do
         if self.initial_weights:
             model["initial_weights"] = dict(zip(("low", "high"), self.initial_weights, strict=True))
         budget = {"use": self.optimizer, "evaluations": self.evaluations} | (self.optimizer_options or {})

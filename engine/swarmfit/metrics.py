@@ -80,6 +80,8 @@ def score(predicted: Array, y: Array, task: str) -> dict[str, Any]:
             scores["r2"] = 1 - scores["nrmse"] ** 2 if (np.ptp(y, 0) > 0).all() else np.array(np.nan)
             scores["median_relative_error"] = np.median(_relative(predicted, y))
     found: dict[str, Any] = {name: float(value) if np.isfinite(value) else None for name, value in scores.items()}
+    if task == "regression" and y.shape[1] > 1:
+        found["outputs"] = [score(predicted[:, [index]], y[:, [index]], task) for index in range(y.shape[1])]
     if task == "classification":
         classes = max(2, y.shape[1])
         counts = np.bincount(class_of(y) * classes + class_of(predicted), minlength=classes**2)

@@ -10,6 +10,7 @@ from functools import cache, partial
 from importlib.metadata import EntryPoint, distribution, entry_points
 from pathlib import Path
 from pkgutil import resolve_name
+from traceback import extract_tb
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -115,7 +116,7 @@ class Registry:
         digest = hashlib.sha256()
         others = [entry for entry in self.entries if entry.kind in ("model", "target", "source")]
         entries = [self.find(optimizer, "optimizer")] if optimizer else [self.find("random", "optimizer"), *others]
-        files = {file.path: file.text for file in self.files}
+        files = {file.path: file.text + _neighbours(Path(file.path).parent) for file in self.files}
         for entry in entries:
             # A class given from Python can depend on anything in that process, so it never counts as unchanged.
             digest.update(_source(entry.point.module) if entry.point else files.get(entry.origin) or os.urandom(16))
@@ -134,10 +135,16 @@ class blame:
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         if error and isinstance(error, Exception) and not isinstance(error, SwarmfitError | OSError | MemoryError):
-            raise SwarmfitError(
-                f"The {self.kind} {self.name!r} failed: {type(error).__name__}: {str(error).rstrip('.')}. "
-                "Set SWARMFIT_TRACEBACK=1 to see where."
-            ) from error
+            what = f"{type(error).__name__}: {str(error).rstrip('.')}"
+            raise SwarmfitError(f"The {self.kind} {self.name!r} failed: {what}{_place(error)}.") from error
+
+
+def _place(error: Exception) -> str:
+    """The last line that ran in the first file outside the engine."""
+    engine = Path(__file__).parent
+    frames = [frame for frame in extract_tb(error.__traceback__) if engine not in Path(frame.filename).parents]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
 
 
 @cache
@@ -195,6 +202,13 @@ def _source(module: str) -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
+def _neighbours(folder: Path) -> bytes:
+    """The source of the modules that were imported from `folder`."""
+    names = sorted(each.stem for each in folder.iterdir() if each.stem in sys.modules)
+    files = {name: getattr(sys.modules[name], "__file__", None) for name in names}
+    return b"".join(_source(name) for name, file in files.items() if file and folder in Path(file).resolve().parents)
+
+
 def _contracts(kind: str) -> tuple[type, ...]:
     return (swarmfit.Source, swarmfit.Function) if kind == "source" else (getattr(swarmfit, kind.title()),)
 
@@ -230,5 +244,9 @@ def _import_file(file: PluginFile) -> ModuleType:
         path.write_bytes(file.text)
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
-    exec(compile(importlib.util.decode_source(file.text), path, "exec"), module.__dict__)
+    sys.path.append(folder := str(path.parent))  # so that it can import the files beside it
+    try:
+        exec(compile(importlib.util.decode_source(file.text), path, "exec"), module.__dict__)
+    finally:
+        sys.path.remove(folder)
     return module

@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, Positiv
 from swarmfit.contracts.options import Interval, Options
 
 FORMAT = 1
+FAR = 1000
+"""Extrapolating by this many ranges is as good as never saturating."""
 
 
 def _listed(value: Any) -> Any:
@@ -115,6 +117,8 @@ class ModelKeys(Options):
     """Have the model predict the logarithm of the answer, which evens out relative error."""
     level_means: bool = False
     """Train on the mean input of the rows that share an answer, so that noisy readings do not make steps."""
+    extrapolate: Annotated[float, Field(ge=0, le=FAR)] = 0
+    """Follow the model beyond each end of an input's range by this share of the range, and saturate only there."""
 
 
 class Penalty(Interval):

@@ -45,10 +45,20 @@ def load_scenario(given: ScenarioLike, changes: Mapping[str, Any], registry: Reg
         path = locate(given)
         values = {"name": path.stem} | read_toml(path)
         _anchor_paths(values, path.parent)
+    if stray := [key for key in changes if "." not in key and key not in Scenario.model_fields]:
+        raise InputError(
+            f"Cannot set {stray[0]}: name its section too, as in data.missing, model.hidden or deploy.0.input_bits."
+        )
     for key in sorted(changes, key=lambda key: not key.endswith(".use")):
         set_key(values, key, changes[key], registry)
     _anchor_paths(values, Path())
     return parse_scenario(values)
+
+
+def with_data(changes: Mapping[str, Any] | None, data: Any) -> dict[str, Any]:
+    """Data from Python takes the place of the scenario's file."""
+    path = data if isinstance(data, str | os.PathLike) else None
+    return dict(changes or {}) | ({} if data is None else {"data.path": path})
 
 
 def parse_scenario(values: Mapping[str, Any]) -> Scenario:

@@ -56,8 +56,9 @@ class Curve(Model):
         if problem.rows.x.min() == problem.rows.x.max():
             raise InputError("The input has the same value in every row, so there is no curve. Check data.inputs.")
         self.inputs, self.outputs = Span.of(problem.rows.x), Span.of(problem.rows.y)
-        self.ends = self.inputs.shrink(np.array([problem.rows.x.min(), problem.rows.x.max()], float))
-        """The range of every fold's rows on the scale of `Points`: -1 and 1, but for rounding."""
+        served = problem.rows.x if problem.reach is None else problem.reach
+        self.ends = self.inputs.shrink(np.array([served.min(), served.max()], float))
+        """The range to serve on the scale of `Points`: -1 and 1 but for rounding, or more to extrapolate."""
         self.points: WeakKeyDictionary[Fold, Points] = WeakKeyDictionary()
 
     @abstractmethod

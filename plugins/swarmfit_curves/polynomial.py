@@ -31,7 +31,9 @@ class Polynomial(Curve):
         if not triangle.diagonal().all():
             return None
         series = np.linalg.solve(triangle[:, :terms], triangle[:, MAX_DEGREE + 1 :])
-        return Piecewise(np.array([-1.0, 1.0]), (series.T @ _powers()[:terms, :terms])[:, None])
+        stretch = np.ptp(self.ends) / 2  # extrapolation widens both ends alike
+        powers = series.T @ _powers()[:terms, :terms] * stretch ** np.arange(terms)
+        return Piecewise(np.array([-stretch, stretch]), powers[:, None])
 
 
 def _factorise(points: Points) -> Array:

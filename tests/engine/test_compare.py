@@ -61,7 +61,31 @@ def test_a_run_that_fails_or_crashes_loses_no_other(here):
     rivals = ["flaky", "flaky:fault=raise", "flaky:fault=exit"]
     result = swarmfit.compare("curve.toml", rivals, seeds=2, jobs=2, plugins=["flaky.py"]).result
     assert sorted(failure["optimizer"] for failure in result["failures"]) == sorted(rivals[1:] * 2)
+    assert "out of ideas (flaky.py, line 13)" in result["failures"][0]["failure"]
     assert all(None not in entry["test"] for entry in result["optimizers"] if entry["name"] not in rivals[1:])
+
+
+def test_meeting_no_constraint_is_a_loss_and_no_failure():
+    narrow = swarmfit.function(lambda x: x @ x, [(-5, 5)] * 4, constraint=lambda x: np.abs(x - 1) - 0.1)
+    result = swarmfit.compare(narrow, ["pso"], seeds=6, jobs=1, evaluations=3000).result
+    assert not result["failures"] and all(result["optimizers"][1]["infeasible"])
+    assert result["pairs"][0]["objective"]["better"] == "pso"
+
+
+def test_a_folder_takes_only_a_comparison_that_extends_its_own(here):
+    for seeds in (1, 2):
+        swarmfit.compare("curve.toml", ["pso"], seeds=seeds, jobs=1, out="kept")
+    with pytest.raises(swarmfit.InputError, match="holds another comparison"):
+        swarmfit.compare("curve.toml", ["ga"], seeds=2, jobs=1, out="kept")
+
+
+def test_an_edit_to_a_file_beside_the_plugin_makes_its_runs_stale(here):
+    (here / "flaky.py").write_text("import beside\n" + FLAKY)
+    command = [sys.executable, "-m", "swarmfit", "compare", "curve.toml", "--plugin=flaky.py", "--optimizers=flaky"]
+    for gain in (1, 2):
+        (here / "beside.py").write_text(f"GAIN = {gain}")
+        done = subprocess.run([*command, "--seeds=1", "--jobs=1"], capture_output=True, text=True, check=True)
+    assert "Reusing 2 finished runs of 3" in done.stderr
 
 
 def test_fronts_are_compared_by_hypervolume():

@@ -24,7 +24,7 @@ def test_useless_columns_are_left_out_and_named(frame):
     assert run.result["data"]["inputs"] == ["a", "B ", "kind"]
     assert all(f"'{name}'" in repr(run) for name in ("id", "same", "name", "blank"))
     assert run.scores["validation"]["rmse"] < 1e-6
-    assert "test rows lie outside the calibrated range" in repr(run)
+    assert "test rows lie outside the range" in repr(run)
 
 
 def test_prediction_matches_columns_by_name_and_flags_odd_rows(frame):

@@ -64,3 +64,48 @@ def test_noise_is_told_from_a_turning_point():
     x, noise = np.linspace(0, 1, 100), np.random.default_rng(0).normal(0, 0.02, 100)
     assert looks_monotonic(x, np.exp(-5 * x) + noise)
     assert not looks_monotonic(x, (x - 0.3) ** 2 * 3 + noise)
+
+
+def test_an_error_limit_holds_at_the_ends_which_are_never_held_out():
+    x = np.arange(40.0)
+    y = np.append(x[:-1], 45)
+    run = swarmfit.fit({"x": x * 1.5, "y": y}, "y", max_error=4, test=0)
+    assert np.abs(run.predict(x * 1.5) - y).max() <= 4
+
+
+def test_an_adc_too_coarse_for_the_limit_fails_it(cli, thermistor):
+    coarse = ["--set", "deploy.0.input_resolution=16", "--deploy", "cortex-m0"]
+    result = cli("fit", "ntc.csv", "--predict", "celsius", "--max-error", 0.3, *coarse, "--json", code=1)
+    assert any("rounding an input" in problem for problem in result["problems"])
+
+
+def test_round_set_points_are_still_read_between(here):
+    adc, celsius = (each.ravel() for each in np.meshgrid(np.arange(400.0, 3600, 300), [-20, 0, 25, 50, 85]))
+    data = {"adc": adc, "celsius": celsius, "kpa": adc / 10 + celsius}
+    run = swarmfit.fit(data, "kpa", inputs=["adc", "celsius"], deploy="cortex-m0", max_error=0.1)
+    codes, degrees = run.result["deploy"][0]["input_resolution"]
+    assert codes == 1 and degrees <= 0.01
+
+
+def test_two_points_make_a_line():
+    run = swarmfit.fit({"adc": [100, 900], "kg": [0, 4]}, "kg", test=0)
+    assert run.predict([300]) == pytest.approx([1])
+
+
+def test_the_linear_baseline_follows_a_trend_and_a_model_may():
+    t = np.arange(100.0)
+    scenario = {"split": {"time": "t"}, "model": {"use": "polynomial", "degree": 1, "log_inputs": True}}
+    data = {"t": t, "x": t + 1.5, "y": np.log(t + 1.5)}
+    changes = {"data.predict": "y", "data.inputs": ["x"]}
+    assert swarmfit.run(scenario, data=data, changes=changes).scores["test"]["rmse"] > 0.1
+    assert swarmfit.run(scenario, data=data, changes=changes | {"model.extrapolate": 1}).scores["test"]["rmse"] < 1e-9
+    straight = swarmfit.run(scenario, data=data | {"y": t}, changes=changes)
+    assert straight.result["baselines"][1]["scores"]["test"]["rmse"] < 1e-3
+
+
+def test_each_output_is_scored_and_the_test_rows_are_listed(here):
+    x = np.linspace(1, 9, 40)
+    run = swarmfit.fit({"x": x, "a": x**2, "b": np.sin(x)}, ["a", "b"])
+    row, a, _, predicted_a, _ = np.loadtxt(run.folder / "test.csv", delimiter=",", skiprows=1).T
+    assert a == pytest.approx(x[row.astype(int) - 1] ** 2)
+    assert run.scores["test"]["outputs"][0]["max_error"] == pytest.approx(np.abs(predicted_a - a).max())

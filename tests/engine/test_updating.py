@@ -61,7 +61,14 @@ def test_two_images_of_one_target_are_told_apart(run):
 def test_a_narrower_range_needs_consent(run):
     with pytest.raises(swarmfit.InputError, match="--narrow"):
         update(run, 1, X[10:20])
-    assert update(run, 1, X[10:20], narrow=True).result["deploy"][0]["verified"]
+    assert "saturates beyond the new range" in repr(update(run, 1, X[10:20], narrow=True))
+
+
+def test_coverage_counts_levels_and_not_ohms(here):
+    ohms = np.geomspace(300, 400_000, 30)
+    run = swarmfit.fit({"x": ohms, "y": np.log(ohms)}, "y")
+    with pytest.raises(swarmfit.InputError, match="--narrow"):
+        swarmfit.recalibrate(run, {"x": ohms[15:], "y": np.log(ohms[15:])})
 
 
 def test_firmware_of_an_interrupted_model_is_not_passed_off_as_the_final_ones(here):

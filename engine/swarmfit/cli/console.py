@@ -74,13 +74,13 @@ def show(result: dict[str, Any], page: Callable[[dict[str, Any]], "Page"], as_js
     click.echo(text.encode(encoding := sys.stdout.encoding or "utf-8", "replace").decode(encoding))
 
 
-def conclude(job: Callable[..., dict[str, Any]], as_json: bool) -> None:
+def conclude(job: Callable[..., dict[str, Any]], as_json: bool, firmware_only: bool = False) -> None:
     """Do a job that gives a run's result, and print that even if a limit was not met."""
-    from swarmfit.reports.summary import run_summary
+    from swarmfit.reports.summary import firmware_summary, run_summary
     from swarmfit.runs.handle import UnmetError
 
     def page(result: dict[str, Any]) -> "Page":
-        summary = run_summary(result)
+        summary = (firmware_summary if firmware_only else run_summary)(result)
         summary.parts.append(f"Saved in {result['run']}")
         return summary
 

@@ -54,8 +54,13 @@ def check_plugin(name: str, changes: dict[str, Any], as_json: bool, **given: Any
     if as_json:
         click.echo(json.dumps({"plugin": name, "checks": found}))
     else:
+        by_reason: dict[str, list[str]] = {}
         for check, failure in found.items():
-            click.echo(f"FAILED {check}: {failure}" if failure else f"ok     {check}")
+            by_reason.setdefault(failure, []).append(check)
+        for failure, checks in sorted(by_reason.items(), key=lambda item: bool(item[0])):
+            click.echo("\n".join(f"{'FAILED' if failure else 'ok    '} {check}" for check in checks))
+            if failure:
+                click.echo(f"       {failure}")
     if failed := sum(map(bool, found.values())):
         raise swarmfit.SwarmfitError(f"{name} failed {failed} of {len(found)} checks.")
 

@@ -25,7 +25,7 @@ which = click.option(
 def deploy(run: str, changes: dict[str, Any], as_json: bool, **given: Any) -> None:
     """Emit, build and verify a run's model for a target."""
     options = {key.removeprefix("deploy."): value for key, value in changes.items()}
-    conclude(lambda **host: swarmfit.deploy(run, options=options, **given, **host), as_json)
+    conclude(lambda **host: swarmfit.deploy(run, options=options, **given, **host), as_json, firmware_only=True)
 
 
 @click.command()

@@ -18,8 +18,8 @@ def _pairs(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, ..
     return {key.strip(): parse_value(value) for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
-def commas(_context: click.Context, _flag: click.Parameter, text: str | None) -> list[str]:
-    return [part.strip() for part in (text or "").split(",") if part.strip()]
+def commas(_context: click.Context, _flag: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    return [part.strip() for part in ",".join(texts).split(",") if part.strip()]
 
 
 def set_values(

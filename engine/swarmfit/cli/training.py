@@ -12,6 +12,7 @@ from swarmfit.cli import flags
 from swarmfit.cli.console import conclude, say, show, watched
 
 RUNS = "runs"
+POSITIVE = click.FloatRange(0, min_open=True)
 
 
 @click.command()
@@ -31,12 +32,14 @@ def run(scenario: str, as_json: bool, **given: Any) -> None:
 @click.command()
 @click.argument("data")
 @click.option("--predict", metavar="COL", multiple=True, help="The column to predict. Repeat it for several.")
-@click.option("--inputs", metavar="A,B", callback=flags.commas, help="The input columns. By default, all others.")
+@click.option("--inputs", metavar="A,B", multiple=True, callback=flags.commas, help="By default, all other columns.")
 @click.option("--task", type=click.Choice(["regression", "classification"]), help="Inferred when plain.")
 @click.option("--test", metavar="SHARE_OR_FILE", help="The test rows: a share (0.2 by default), a file, or 0.")
 @click.option("--deploy", metavar="TARGET", multiple=True, help="Build and verify firmware for this target.")
-@click.option("--max-error", type=float, metavar="E", help="Return the smallest model whose worst error is within E.")
-@click.option("--max-flash", type=int, metavar="N", help="Return the most accurate model within N bytes of flash.")
+@click.option("--max-error", type=POSITIVE, metavar="E", help="Return the smallest model whose errors stay within E.")
+@click.option(
+    "--max-flash", type=click.IntRange(1), metavar="N", help="Return the most accurate model within N bytes of flash."
+)
 @flags.set_values("Change a key of the scenario that fit writes, such as data.missing=-200.")
 @flags.out
 @flags.seed
@@ -64,6 +67,7 @@ def resume(run: str, as_json: bool, **given: Any) -> None:
 @click.argument("run")
 @click.argument("data")
 @click.option("--picture", metavar="FILE.png", help="For a survey: where to draw it. By default, in the run's folder.")
+@click.option("--point", type=int, metavar="N", help="Use this point of the front.")
 @flags.set_values("An option for reading this file, such as data.skip=3.")
 @flags.jobs
 @flags.plugin
@@ -94,6 +98,7 @@ def predict(run: str, data: str, picture: str | None, as_json: bool, **given: An
     "--optimizers",
     required=True,
     metavar="A,B",
+    multiple=True,
     callback=flags.commas,
     help="The rivals. Options follow colons: pso,pso:inertia=adaptive:population=20.",
 )

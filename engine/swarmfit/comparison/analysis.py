@@ -39,6 +39,7 @@ def _add_scenario(result: dict[str, Any], trials: list[Trial], records: Mapping[
     several = any(front is not None and front.shape[1] > 1 for front in fronts)
     samples["objective"] = by_entrant(statistics.hypervolumes(fronts)) if several else samples["best"]
     del samples["best"]
+    lost = by_entrant([not record.keys() & {"best", "failure"} for record in found])
     for index, name in enumerate(entrants):
         entry: dict[str, Any] = {"scenario": scenario.name, "name": name}
         entry |= {
@@ -48,9 +49,14 @@ def _add_scenario(result: dict[str, Any], trials: list[Trial], records: Mapping[
         entry |= {
             field: [record.get(field) for record in found[index :: len(entrants)]] for field in ("convergence", "front")
         }
+        entry["infeasible"] = [bool(each) for each in lost[name]]
+        entry["options"] = next((each["options"] for each in found[index :: len(entrants)] if "options" in each), {})
         result["optimizers"].append(entry)
 
-    costs = {name: -values if several else values for name, values in samples["objective"].items()}
+    # A seed on which nothing met the constraints loses to every seed on which something did.
+    signed = {name: -values if several else values for name, values in samples["objective"].items()}
+    worst = 1 + 3 * np.nanmax(np.abs([0, *np.ravel(list(signed.values()))]))
+    costs = {name: np.where(lost[name], worst, values) for name, values in signed.items()}
     pairs = {"objective": statistics.pairwise(costs)}
     tested = bool(dataset and len(dataset.test))
     fresh = bool(dataset and tested and dataset.fresh_test)
@@ -88,7 +94,10 @@ def _verdict(pairs: list[dict[str, Any]], claim: str, seeds: int, where: str = "
             beaten.setdefault(pair["better"], []).append(pair["b"] if pair["better"] == pair["a"] else pair["a"])
     if not beaten:
         needed = statistics.seeds_needed(len(pairs))
-        few = f", and too few seeds to tell: {len(pairs)} pairs need at least {needed}" if seeds < needed else ""
+        if all(pair["median_difference"] is None for pair in pairs):
+            return "not compared, since no two have a result on the same seed."
+        counted = f"{len(pairs)} pairs need" if len(pairs) > 1 else "a pair needs"
+        few = f", and too few seeds to tell: {counted} at least {needed}" if seeds < needed else ""
         return f"no clear difference{where}{few}."
     wins = sorted(beaten.items(), key=lambda item: -len(item[1]))
     sentences = [
@@ -105,10 +114,12 @@ def _ranks(result: dict[str, Any], question: str) -> dict[str, Any] | None:
     for scenario in result["scenarios"]:
         sign = -1 if question == "objective" and scenario["hypervolume"] else 1
         entries = [entry for entry in result["optimizers"] if entry["scenario"] == scenario["name"]]
-        table.append(
-            {entry["name"]: sign * entry["medians"][question][0] for entry in entries if entry["medians"][question]}
-        )
-    table = [row for row in table if row]
+        row = {}
+        for entry in entries if question in scenario["verdicts"] else ():
+            seeds = zip(entry[question], entry["infeasible"], strict=True)
+            if costs := [np.inf if lost else sign * value for value, lost in seeds if lost or value is not None]:
+                row[entry["name"]] = float(np.median(costs))
+        table += [row] * bool(row)
     names = [name for name in (table[0] if table else ()) if all(name in row for row in table)]
     if len(table) < 2 or len(names) < 2:
         return None

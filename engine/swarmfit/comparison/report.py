@@ -1,5 +1,6 @@
 """The figures of a comparison, and its report."""
 
+import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,9 @@ def write_comparison_report(folder: Path) -> Path:
             if field in scenario["verdicts"]:
                 drawings[field] = partial(_distributions, entries, field, label)
         sections.append(Section(scenario_page(result, scenario), drawings, f"{number}-{slug(scenario['name'])}-"))
-        rivals = {"optimizers": [entry["name"] for entry in entries], "seeds": scenario["seeds"]}
-        settings += [shareable(scenario["settings"]), "\n".join(f"{key}: {value}" for key, value in rivals.items())]
+        rivals = [f"{entry['name']}: {json.dumps(entry['options'], ensure_ascii=False)}" for entry in entries]
+        seeds = f"seeds: {scenario['seeds'][0]} to {scenario['seeds'][-1]}"
+        settings += [shareable(scenario["settings"]), "\n".join([seeds, *rivals])]
     if result["ranks"]:
         sections.append(Section(ranks_page(result), {}))
     return write_report(folder, sections, settings, result["versions"])

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Unpack
 
 from swarmfit.comparison.planning import plan, with_budget
-from swarmfit.comparison.summary import comparison_summary
+from swarmfit.comparison.summary import comparison_summary, of_scenario
 from swarmfit.comparison.trial import Trial
 from swarmfit.comparison.workers import carry_out
 from swarmfit.contracts.optimizer import Optimizer
@@ -17,10 +18,8 @@ from swarmfit.contracts.source import Function
 from swarmfit.errors import InputError
 from swarmfit.host import Host, HostOptions, Progress
 from swarmfit.runs.handle import Stored
-from swarmfit.runs.storage import Folder, is_vacant, locked, read_json, versions, write_json
-from swarmfit.scenario_files import ScenarioLike, load_scenario
-
-RECORDS = "trials"
+from swarmfit.runs.storage import TRIALS, Folder, is_vacant, locked, read_json, versions, write_json
+from swarmfit.scenario_files import ScenarioLike, load_scenario, with_data
 
 
 class Comparison(Stored):
@@ -61,21 +60,23 @@ def compare(
     entrants = [rival.strip() if isinstance(rival, str) else rival.__name__ for rival in rivals]
     if not entrants or seeds < 1 or len(set(entrants)) < len(entrants):
         raise InputError("Give at least one seed and one optimizer, each once. For a second copy, write pso:seed=1.")
-    if out is not None and not is_vacant(Path(out)) and not (Path(out) / RECORDS).is_dir():
+    if out is not None and not is_vacant(Path(out)) and not (Path(out) / TRIALS).is_dir():
         raise InputError(f"{out} exists already and is not a comparison. Name a new folder.")
     trials: list[Trial] = []
     for given in several:
         named = {"name": given.__name__, "function": {"use": given.__name__}} if isinstance(given, type) else given
-        scenario = with_budget(load_scenario(named, changes or {}, host.registry), evaluations, seconds)
+        scenario = with_budget(load_scenario(named, with_data(changes, data), host.registry), evaluations, seconds)
         while scenario.name in {trial.scenario.name for trial in trials}:
             scenario = scenario.model_copy(update={"name": f"{scenario.name}+"})
         trials += plan(scenario, entrants, range(seed, seed + seeds), data, replace(host, jobs=1))
 
+    if out is not None:
+        _require_extension(Path(out), trials)
     comparison = Comparison.create(out, under, "compare")
-    (comparison.folder / RECORDS).mkdir(exist_ok=True)
+    (comparison.folder / TRIALS).mkdir(exist_ok=True)
     with locked(comparison.folder):
-        earlier = Path(under).glob(f"*/{RECORDS}/") if under and out is None else ()
-        records = _gather(trials, comparison.folder / RECORDS, list(earlier), host)
+        earlier = Path(under).glob(f"*/{TRIALS}/") if under and out is None else ()
+        records = _gather(trials, comparison.folder / TRIALS, list(earlier), host)
         from swarmfit.comparison.analysis import analyse
 
         write_json(comparison.folder / "comparison.json", analyse(trials, records) | {"versions": versions()})
@@ -84,6 +85,23 @@ def compare(
 
             write_comparison_report(comparison.folder)
     return comparison
+
+
+def _require_extension(folder: Path, trials: list[Trial]) -> None:
+    """A comparison may grow in its folder, but no other may replace its result."""
+    if not (folder / "comparison.json").is_file():
+        return
+    old = Comparison(folder).result
+    planned = {(each.scenario.name, each.entrant, each.scenario.seed): each.scenario.optimizer for each in trials}
+    for scenario in old["scenarios"]:
+        budget = [scenario["settings"]["optimizer"].get(key) for key in ("evaluations", "seconds")]
+        for entry, seed in product(of_scenario(old, "optimizers", scenario), scenario["seeds"]):
+            new = planned.get((scenario["name"], entry["name"], seed))
+            if not new or [new.evaluations, new.seconds] != budget:
+                raise InputError(
+                    f"{folder} holds another comparison: this one lacks {entry['name']} on {scenario['name']} with "
+                    f"seed {seed} at that budget. Name a new folder, or only add scenarios, optimizers and seeds."
+                )
 
 
 def _gather(trials: list[Trial], store: Path, earlier: list[Path], host: Host) -> dict[str, dict[str, Any]]:

@@ -85,7 +85,7 @@ def mean_ranks(medians: Array) -> tuple[list[float], float | None]:
     """For scenarios x entrants: each entrant's mean rank, and Friedman's p where it is defined."""
     ranks = stats.rankdata(medians, axis=1)
     defined = medians.shape[1] >= 3 and np.ptp(ranks) > 0
-    return ranks.mean(0).tolist(), float(stats.friedmanchisquare(*medians.T).pvalue) if defined else None
+    return ranks.mean(0).tolist(), float(stats.friedmanchisquare(*ranks.T).pvalue) if defined else None
 
 
 def hypervolumes(fronts: Sequence[Array | None]) -> Array:

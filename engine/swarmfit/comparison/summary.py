@@ -45,6 +45,12 @@ def scenario_page(result: dict[str, Any], scenario: dict[str, Any]) -> Page:
     test = "Wilcoxon on the objective, corrected resampled t on test" if scenario["fresh_test"] else "Wilcoxon"
     title = f"Pairs ({test}; Holm-corrected p; rank-biserial effect, below 0 where a is better)"
     page.parts.append(Sheet("pairs", title, header, rows))
+    page.parts += [
+        f"{entry['name']} found nothing within the constraints on {lost} of {len(scenario['seeds'])} seeds. Those "
+        "count as losses on the objective, and are left out of its medians."
+        for entry in entries
+        if (lost := sum(entry["infeasible"]))
+    ]
     failures: dict[tuple[str, str], list[str]] = {}
     for failure in of_scenario(result, "failures", scenario):
         failures.setdefault((failure["optimizer"], failure["failure"]), []).append(str(failure["seed"]))

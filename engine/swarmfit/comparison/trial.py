@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -18,6 +19,7 @@ from swarmfit.tuning.finishing import finish
 from swarmfit.tuning.tuner import Tuner, describe
 
 PLAIN = "plain"
+_warm: set[str] = set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +46,33 @@ class Job:
     registry: Registry
 
     def __call__(self) -> dict[str, Any]:
-        """Its record, or {"failure": why}."""
+        """Its record, which has no "best" if nothing met the constraints; or {"failure": why}."""
         try:
-            tuner = Tuner(self.scenario, self.dataset, Host(self.registry))
+            tuner = self._tuner()
             return self._plain(tuner) if self.entrant == PLAIN else self._searched(tuner)
         except Exception as error:
             return {"failure": str(error) if isinstance(error, SwarmfitError) else f"{type(error).__name__}: {error}"}
 
+    def _tuner(self) -> Tuner:
+        """A process first trains one candidate off the clock, so that no rival is charged for loading kernels."""
+        build = partial(Tuner, self.scenario, self.dataset, Host(self.registry))
+        if self.dataset and (model := repr(self.scenario.model)) not in _warm:
+            evaluator = build().evaluator
+            assert isinstance(evaluator, ModelEvaluator)
+            with one_blas_thread():
+                evaluator.score([evaluator.candidates.unsearched()])
+            _warm.add(model)
+        return build()
+
     def _searched(self, tuner: Tuner) -> dict[str, Any]:
         tuner.search()
-        if tuner.loop.archive.best is None:
-            raise SwarmfitError(f"None of {tuner.loop.evaluations:,} candidates gave a result within the constraints.")
-        result = tuner.deliver(extras=False).result
-        record = {name: result[name] for name in ("evaluations", "seconds", "work", "best", "convergence")}
-        return record | _scores(result) | {"front": tuner.loop.archive.objectives.tolist()}
+        loop = tuner.loop
+        record = {name: getattr(loop, name) for name in ("evaluations", "seconds", "work", "convergence")}
+        record["options"] = loop.options.model_dump(mode="json")
+        if loop.archive.best is None:
+            return record
+        found = {"best": loop.archive.best, "front": loop.archive.objectives.tolist()}
+        return record | found | _scores(tuner.deliver(extras=False).result)
 
     def _plain(self, tuner: Tuner) -> dict[str, Any]:
         evaluator = tuner.evaluator
@@ -67,15 +82,12 @@ class Job:
             finished = finish(pick, evaluator)
             began = perf_counter()
             objectives = evaluator.score([pick]).objectives
+        record = {"evaluations": 1, "seconds": perf_counter() - began, "work": evaluator.work}
         if not (finished and np.isfinite(objectives).all()):
-            raise SwarmfitError("The plain training diverged.")
+            return record
         best = float(objectives[0, 0])
-        record = {"evaluations": 1, "seconds": perf_counter() - began, "work": evaluator.work, "best": best}
-        return (
-            record
-            | _scores(describe(finished, self.dataset, evaluator))
-            | {"convergence": [(1, best)], "front": objectives.tolist()}
-        )
+        found = {"best": best, "convergence": [(1, best)], "front": objectives.tolist()}
+        return record | found | _scores(describe(finished, self.dataset, evaluator))
 
 
 def _scores(result: dict[str, Any]) -> dict[str, Any]:

@@ -40,7 +40,9 @@ class Problem:
 
     task: Literal["regression", "classification"]
     rows: Rows
-    """All the training and validation rows. The finished graph never gets input beyond their range."""
+    """All the training and validation rows. The finished graph never gets input beyond their range or `reach`."""
+    reach: Array | None = None
+    """The least and the greatest input that the graph must serve, where the user asks for more than the rows span."""
 
     @property
     def input_shape(self) -> tuple[int, ...]:

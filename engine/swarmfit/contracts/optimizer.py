@@ -25,7 +25,7 @@ class Search:
     """Runs of dimensions that belong together, such as one layer's weights. Each dimension is in exactly one."""
     objectives: int
     evaluations: int
-    """The budget. The host cuts the last batch to fit and does not report it back."""
+    """The budget; a billion where only time limits it. The host cuts the last batch to fit, and does not tell it."""
     seed: int
     every: Callable[[], Iterator[Array]] | None = None
     """Where no dimension is continuous: yields one point for each distinct candidate."""

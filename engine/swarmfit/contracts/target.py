@@ -59,6 +59,8 @@ class Deployment:
     ram_bytes: int | None = None
     instructions_mean: float | None = None
     instructions_max: int | None = None
+    input_rounding: float = field(default=0, kw_only=True)
+    """The most that rounding a measured input to what the output takes can move an answer, in output units."""
     notes: tuple[str, ...] = ()
     """Sentences for the user: what ran where, and why verification failed if it did."""
     details: Mapping[str, Any] = field(default_factory=dict)

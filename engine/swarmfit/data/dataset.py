@@ -47,6 +47,8 @@ class Dataset:
     notes: list[str]
     fresh_test: bool
     """Whether another seed would test other rows."""
+    test_places: Array | None = None
+    """Each test row's number in its table, from 1."""
     test_groups: Array | None = None
     """Each test row's group for chances."""
     forecast: dict[str, Array] = field(default_factory=dict)
@@ -91,7 +93,7 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
     """`frozen` is an earlier run's encoding, for new rows that must fit the same model."""
     data, split, main = scenario.data, scenario.split, tables["data"]
     assert data
-    notes = [note for table in tables.values() for note in table.notes]
+    notes = list(dict.fromkeys(note for table in tables.values() for note in table.notes))
     keeps = {side: select(table, data.where, "data.where") for side, table in tables.items()}
     if left := len(main) - int(keeps["data"].sum()):
         notes.append(f"Left out {left:,} of {len(main):,} rows by the row filter.")
@@ -126,6 +128,8 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
         seen, screen(seen, roles, notes), roles.predict, roles.classify, data.fill != "none"
     )
     if not frozen:
+        worded_inputs = [each for each in encoding.inputs if each.categories]
+        notes += [f"The input {each.name!r} is text: {len(each.categories):,} categories." for each in worded_inputs]
         encoding = replace(encoding, offered=tuple(name for name in main.columns if name not in roles.predict))
     else:
         seen, sealed = (frozen.pick(Table(side), "data", answers=True) for side in (seen, sealed))
@@ -151,6 +155,7 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
         test,
         notes,
         fresh_test=not (given.keys() & {"test"} or split.time),
+        test_places=1 + np.concatenate([np.flatnonzero(keep) for keep in keeps.values()])[sides.test],
         test_groups=columns[within][sides.test] if within else None,
         forecast=_forecast(main, scenario, encoding),
     )

@@ -47,6 +47,8 @@ def assign_roles(table: Table, keep: Array, scenario: Scenario, notes: list[str]
     for name in others:
         if name not in table.faults and (reason := _useless(name, table.columns[name][keep], len(others))):
             notes.append(f"Left out the column {name!r}: {reason}.")
+            if table.columns[name].dtype.kind == "M" and not any(named):
+                notes[-1] += " If rows close in time are alike, name it in split.time, or the test score flatters."
         else:
             inputs += (find(table, name, "data.inputs"),)
     if not inputs:

@@ -50,8 +50,10 @@ def divide(layout: Layout, split: Split, seed: int, given: dict[str, Array], val
     if not isinstance(split.test, str) and split.test:
         test = _draw(layout, rest, split.test, rng, "test")
         rest = np.setdiff1d(rest, test)
-    _require(len(rest) >= MIN_TRAINING, len(rest), "left to train on")
     amount = split.validation
+    if not split.test and amount is None and split.folds is None and 2 <= len(rest) <= MIN_TRAINING:
+        return Sides(test, rest, [], crossed=False)  # a calibration at two or three points
+    _require(len(rest) >= MIN_TRAINING, len(rest), "left to train on")
     if amount is None and split.folds is None:
         if not validate:
             return Sides(test, rest, [], crossed=False)

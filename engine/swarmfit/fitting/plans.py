@@ -39,6 +39,8 @@ def _choice(*values: Any) -> dict[str, Any]:
 def _curve(problem: Problem, sized: bool) -> dict[str, Any]:
     x, y = problem.rows.x[:, 0], problem.rows.y
     levels = len(np.unique(x))
+    if len(x) <= 3:  # nothing can be held out, so nothing could choose between models
+        return {"model": {"use": "table", "knots": "all"}}
     families: list[dict[str, Any]] = [
         {"use": "spline", "kind": _choice("cubic", "monotone"), "smoothing": "auto", "derivative": _choice(3, 2)},
         {"use": "spline", "kind": _choice("cubic", "monotone"), "smoothing": 0},

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, Unpack
 
 from swarmfit.data.dataset import prepare, read_tables
@@ -41,6 +42,8 @@ def fit(
         data, predict = (data, predict), ()  # fit(X, y)
     host, in_file = Host.of(host_options), isinstance(data, str | os.PathLike)
     require_vacant(out)
+    if not isinstance(test, str | os.PathLike | Real | None):
+        raise InputError("test takes a share or a file. For rows that you hold, pass test=0 and score run.predict.")
     targets = [deploy] if isinstance(deploy, str) else list(deploy)
     values: dict[str, Any] = {
         "name": split_part(data)[0].name.partition(".")[0] if in_file else "model",
@@ -65,6 +68,8 @@ def fit(
             "max_size": max_flash,
             "target": "cortex-m0" if max_flash and not targets else None,
         }
+        if max_error is not None and encoding.classes and max_error >= 1:
+            raise InputError("For classes, --max-error is an error rate. Give a share below 1, such as 0.05.")
         if max_error is not None:
             objective["metric"] = "error_rate" if encoding.classes else "max_error"
         planned["objective"] = objective

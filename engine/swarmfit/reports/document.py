@@ -78,6 +78,7 @@ def log_axis(axes: Axes, which: str, values: Any, always: bool = False) -> None:
         getattr(axes, f"set_{which}scale")("log")
         axis = getattr(axes, f"{which}axis")
         axis.set_major_formatter(lambda value, _: f"{value:g}")
+        axis.set_label_text(f"{axis.get_label_text()} (log scale)")
         axis.set_minor_locator(NullLocator())
         if high < 30 * low:
             axis.set_major_locator(MaxNLocator(6))

@@ -57,8 +57,6 @@ def latex(sheet: Sheet) -> str:
     def line(cells: list[Any]) -> str:
         return " & ".join(shown(cell).translate(str.maketrans(LATEX)) for cell in cells) + r" \\"
 
-    align = "".join(
-        "l" if any(isinstance(cell, str) for cell in cells) else "r" for cells in sheet_columns(sheet).values()
-    )
+    align = "".join("l" if word else "r" for word in sheet.worded)
     body = [line(sheet.header), r"\midrule", *map(line, sheet.rows)]
     return "\n".join([rf"\begin{{tabular}}{{{align}}}", r"\toprule", *body, r"\bottomrule", r"\end{tabular}", ""])

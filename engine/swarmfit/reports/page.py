@@ -15,6 +15,11 @@ class Sheet(NamedTuple):
     header: list[str]
     rows: list[list[Cell]]
 
+    @property
+    def worded(self) -> list[bool]:
+        """Which columns hold text, and so align left."""
+        return [any(isinstance(row[index], str) for row in self.rows) for index in range(len(self.header))]
+
 
 def shown(cell: Cell) -> str:
     if cell is None or isinstance(cell, str):
@@ -44,10 +49,9 @@ class Page:
             if isinstance(part, str):
                 console.print(Text(part), soft_wrap=True)
                 continue
-            words = [any(isinstance(row[index], str) for row in part.rows) for index in range(len(part.header))]
             columns = [
                 Column(Text(name), justify="left" if word else "right", overflow="fold")
-                for name, word in zip(part.header, words, strict=True)
+                for name, word in zip(part.header, part.worded, strict=True)
             ]
             table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
             for row in part.rows:

@@ -17,6 +17,14 @@ def run_summary(result: dict[str, Any]) -> Page:
     return Page(f"{result['name']} (seed {result['seed']})", list(parts))
 
 
+def firmware_summary(result: dict[str, Any]) -> Page:
+    """For deployments alone, which may be of another point than the delivered one."""
+    points = [point for entry in result["deploy"] for point in result["front"] if point["point"] == entry.get("point")]
+    model = points[0]["model"] if points else result["model"]["options"] | {"use": result["model"]["use"]}
+    which = f"Point {points[0]['point']} of the front" if points else "Model"
+    return Page(result["name"], [f"{which}: {model['use']} {settings(model)}".rstrip(), *firmware(result)])
+
+
 def settings(table: dict[str, Any]) -> str:
     """Options on one line."""
 
@@ -93,17 +101,28 @@ def _scores(result: dict[str, Any]) -> Iterator[str | Sheet]:
     data, metric, scores = result["data"], result["objective"]["metric"], result["scores"]
     names = list(dict.fromkeys([*COLUMNS[data["task"]], metric]))
     side = "test" if scores["test"] else "validation"
-    use = result["model"]["use"]
+    use, searched = result["model"]["use"], result["evaluations"] > 1 and result["objective"]["on"] == "validation"
+    chose = " (validation is optimistic: the search chose on it)" * searched
     lines = [(use, name, found) for name, found in scores.items()]
-    lines += [(baseline["name"], side, baseline["scores"][side]) for baseline in result["baselines"]]
+    lines += [
+        (each["name"] + " (plain)" * (each["name"] == use), side, each["scores"][side]) for each in result["baselines"]
+    ]
     rows: list[list[Cell]] = [[who, where, *map(found.get, names)] for who, where, found in lines if found]
-    yield Sheet("scores", "Scores", ["model", "rows", *(name.replace("_", " ") for name in names)], rows)
+    yield Sheet("scores", f"Scores{chose}", ["model", "rows", *(name.replace("_", " ") for name in names)], rows)
+    if 1 < len(outputs := scores[side].get("outputs", ())) <= LISTED:
+        names, labels = list(COLUMNS["regression"]), data["predict"]
+        labels = labels if len(labels) == len(outputs) else range(1, len(outputs) + 1)
+        rows = [[label, *map(found.get, names)] for label, found in zip(labels, outputs, strict=True)]
+        header = ["output", *(name.replace("_", " ") for name in names)]
+        yield Sheet("outputs", f"Each output on the {side} rows", header, rows)
     if not scores["test"]:
         yield "There are no test rows, so no test score is claimed."
     if outside := data["test_rows_outside"]:
         count = f"{outside:,} test rows lie" if outside > 1 else "One test row lies"
-        yield f"{count} outside the calibrated range, where the model saturates."
+        yield f"{count} outside the range of the other rows, where the model saturates. model.extrapolate widens it."
     own = scores[side].get(metric)
+    if (r2 := scores[side].get("r2")) is not None and r2 < 0.05:
+        yield f"On the {side} rows the model explains next to nothing (r2 = {shown(r2)})."
     rivals = [(found[metric], who) for who, _, found in lines[len(scores) :] if found.get(metric) is not None]
     if own is not None and rivals and (rival := min(rivals))[0] < own * 0.999:
         yield f"The baseline {rival[1]!r} wins on the {side} rows: {metric} {shown(rival[0])} against {shown(own)}."
@@ -112,7 +131,7 @@ def _scores(result: dict[str, Any]) -> Iterator[str | Sheet]:
     if result.get("refit") == "rejected":
         yield "A refit on all rows came out worse or too large, so the scored model is the one delivered."
     if (counts := scores[side].get("confusion")) and len(counts) <= LISTED:
-        header = ["true class", *(f"predicted {label}" for label in data["classes"])]
+        header = ["true class", *(f"as {label}" for label in data["classes"])]
         rows = [[label, *row] for label, row in zip(data["classes"], counts, strict=True)]
         yield Sheet("confusion", f"Confusion on the {side} rows", header, rows)
 
@@ -136,14 +155,16 @@ def firmware(result: dict[str, Any]) -> Iterator[str | Sheet]:
     if not (entries := result["deploy"]):
         return
     metric = "error_rate" if result["data"]["classes"] else result["objective"]["metric"]
-    header = ["target", "verified", "vectors", "flash", "RAM", "instructions", "deviation", f"test {metric}", "folder"]
+    header = ["target", "verified", "vectors", "flash", "RAM", "instructions", "deviation / range"]
+    tested = any(entry["test"] for entry in entries)
+    header += [*[f"test {metric}"] * tested, "folder"]
     figures = ("vectors", "flash_bytes", "ram_bytes", "instructions_max", "max_deviation")
     rows: list[list[Cell]] = [
         [
             entry["target"],
             f"{'yes' if entry['verified'] else 'NO'}, {entry['emulator']}",
             *map(entry.get, figures),
-            entry["test"].get(metric),
+            *[entry["test"].get(metric)] * tested,
             entry["folder"],
         ]
         for entry in entries

@@ -10,9 +10,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from swarmfit.contracts.model import Problem
+from swarmfit.contracts.model import Problem, Rows
 from swarmfit.contracts.target import Brief, Deployment, Target
-from swarmfit.errors import DeployError, InputError
+from swarmfit.errors import DeployError
 from swarmfit.host import Host, HostOptions
 from swarmfit.metrics import score
 from swarmfit.registry import blame
@@ -48,13 +48,9 @@ def deploy(
     deployment alone under "deploy".
     """
     run, host = as_run(run), Host.of(host_options)
-    model = run.model
+    model = run.model_at(point)
     with locked(run.folder):
         result = run.result
-        if point is not None:
-            if not 1 <= point <= len(result["front"]):
-                raise InputError(f"There is no point {point}: this run's front has {len(result['front'])} points.")
-            model = SavedModel.read(run.folder / "front" / f"{point}.json")
         given = deepcopy(next((section.options for section in run.scenario.deploy if section.use == target), {}))
         for key, value in (options or {}).items():
             set_key(given, key, value, host.registry)
@@ -113,7 +109,7 @@ def deploy_all(
         entry |= {name: np.asarray(getattr(built, name)).item() for name in FIGURES}
         entry |= {"folder": folder.relative_to(run.folder).as_posix(), "options": section.options, "test": scores}
         problems = [] if built.verified else [f"{section.use}: verification failed. {' '.join(built.notes)}"]
-        problems += _broken(run, section, built, scores) if limited else []
+        problems += _broken(run, section, built, seen, scores) if limited else []
         return dict(built.details) | entry | {"notes": list(built.notes), "problems": problems}
 
     if targets:
@@ -124,11 +120,20 @@ def deploy_all(
     return entries, problems + [problem for entry in entries for problem in entry["problems"]]
 
 
-def _broken(run: Run, section: Use, built: Deployment, scores: dict[str, Any]) -> list[str]:
+def _broken(run: Run, section: Use, built: Deployment, seen: Rows, scores: dict[str, Any]) -> list[str]:
     """The limits that this build does not keep."""
     objective, counted = run.scenario.objective, sized_on(run.scenario)
     problems = []
     if counted and counted.use == section.use:
         problems = too_large(objective, size_of(built, objective.size), f"{section.use}: the build")
     metric = run.result["objective"]["metric"]
-    return problems + too_wrong(objective, metric, scores, f"{section.use}: in its arithmetic, the test rows")
+    where = f"{section.use}: in its arithmetic,"
+    if objective.limit and metric == "max_error":
+        fitted = score(built.predict(seen.x), seen.y, "regression")
+        problems += too_wrong(objective, metric, fitted, f"{where} the training rows")
+        if built.input_rounding > objective.limit:
+            problems.append(
+                f"{section.use}: rounding an input to a whole code moves an output by {built.input_rounding:.3g}, "
+                f"over the limit of {objective.limit:g}. Use finer input codes, or a narrower range."
+            )
+    return problems + too_wrong(objective, metric, scores, f"{where} the test rows")

@@ -73,6 +73,14 @@ class Run(Stored):
         self._require("model.json")
         return SavedModel.read(self.folder / "model.json")
 
+    def model_at(self, point: int | None) -> SavedModel:
+        """That point of the front, or for None the delivered model."""
+        if point is None:
+            return self.model
+        if not 1 <= point <= (count := len(self.result["front"])):
+            raise InputError(f"There is no point {point}: this run's front has {count} points.")
+        return SavedModel.read(self.folder / "front" / f"{point}.json")
+
     @property
     def graph(self) -> Graph:
         return self.model.graph
@@ -85,15 +93,21 @@ class Run(Stored):
         values = [values for name, values in found.predicted.items() if name.startswith("predicted_")]
         if self.model.encoding.classes == ("False", "True") and not np.isnan(found.outputs).any():
             return np.asarray(values[0] == "True")
+        if self.model.encoding.classes and values[0].dtype == float and (values[0] % 1 == 0).all():
+            return values[0].astype(int)
         return values[0] if len(values) == 1 else np.column_stack(values)
 
     def predictions(
-        self, data: Any, changes: dict[str, Any] | None = None, **host_options: Unpack[HostOptions]
+        self,
+        data: Any,
+        changes: dict[str, Any] | None = None,
+        point: int | None = None,
+        **host_options: Unpack[HostOptions],
     ) -> Prediction:
-        """The same with class probabilities, chances, and flags for rows outside the calibrated range."""
-        host = Host.of(host_options)
-        table, reader = table_for(data, self.scenario, self.model.encoding, changes or {}, host)
-        return predict_table(self.model, table, reader, self.scenario.chances, host.jobs)
+        """The same with class probabilities, chances, and flags for odd rows; also for a `point` of the front."""
+        host, model = Host.of(host_options), self.model_at(point)
+        table, reader = table_for(data, self.scenario, model.encoding, changes or {}, host)
+        return predict_table(model, table, reader, self.scenario.chances, host.jobs)
 
     def _require(self, name: str) -> None:
         if (self.folder / "run.json").is_file() and not (self.folder / name).is_file():

@@ -16,7 +16,7 @@ from swarmfit.graph import Graph
 from swarmfit.host import Host, HostOptions
 from swarmfit.runs.deploying import as_run, deploy_all, save_result
 from swarmfit.runs.handle import Run, UnmetError
-from swarmfit.runs.saved import SavedModel, write_rows
+from swarmfit.runs.saved import SavedModel, write_rows, write_tested
 from swarmfit.runs.storage import (
     PARTIAL,
     Folder,
@@ -28,7 +28,7 @@ from swarmfit.runs.storage import (
     write_json,
 )
 from swarmfit.scenario import Scenario
-from swarmfit.scenario_files import ScenarioLike, load_scenario
+from swarmfit.scenario_files import ScenarioLike, load_scenario, with_data
 from swarmfit.search.journal import Journal
 from swarmfit.search.sizing import informed
 from swarmfit.tuning.finishing import Finished
@@ -52,7 +52,7 @@ def run(
     temporary folder for as long as the result does, and has no report until `swarmfit.report` asks for one.
     """
     host = Host.of(host_options)
-    changes = dict(changes or {}) | ({} if seed is None else {"seed": seed})
+    changes = with_data(changes, data) | ({} if seed is None else {"seed": seed})
     loaded = load_scenario(scenario, changes, host.registry)
     require_vacant(out)
     return start(loaded, load_dataset(loaded, host, data), host, out, under)
@@ -158,6 +158,7 @@ def keep(handle: Run, delivery: Delivery, dataset: Dataset | None, status: str) 
         graphs = {"scored": delivery.finished.graph.to_dict() if delivery.refitted else None}
         baselines = {name: graph.to_dict() for name, graph in delivery.baselines.items()}
         write_json(handle.folder / "compared.json", graphs | {"baselines": baselines})
+        write_tested(handle.folder, delivery.finished.graph, dataset)
         saved(delivery.finished, delivery.refitted).write(handle.folder / "model.json")
     result = delivery.result | {"status": status, "deploy": []}
     save_result(handle, result)

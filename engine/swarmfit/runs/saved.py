@@ -8,9 +8,11 @@ from zipfile import BadZipFile
 import numpy as np
 
 from swarmfit.contracts.model import Rows
+from swarmfit.data.dataset import Dataset
 from swarmfit.data.encoding import Encoding
 from swarmfit.errors import InputError
 from swarmfit.graph import Graph
+from swarmfit.reports.export import write_csv
 from swarmfit.runs.storage import read_json, replacing, write_json
 
 
@@ -42,6 +44,15 @@ class SavedModel:
 def write_rows(folder: Path, seen: Rows, test: Rows) -> None:
     with replacing(folder / "rows.npz") as file:
         np.savez(file, x=seen.x, y=seen.y, test_x=test.x, test_y=test.y)
+
+
+def write_tested(folder: Path, graph: Graph, dataset: Dataset) -> None:
+    """Each test row's answer beside the scored model's, so that a rival can be scored on the same rows."""
+    if dataset.test_places is not None and len(test := dataset.test):
+        true, predicted = (dataset.encoding.decode(y) for y in (test.y, graph.predict(test.x)))
+        true = {f"true_{name.removeprefix('predicted_')}": true[name] for name in true if name.startswith("predicted_")}
+        with replacing(folder / "test.csv") as file:
+            write_csv({"row": dataset.test_places} | true | predicted, file)
 
 
 def read_rows(folder: Path) -> tuple[Rows, Rows]:

@@ -20,6 +20,8 @@ Folder: TypeAlias = str | os.PathLike[str]
 FORMAT = 1
 LOCK = ".lock"
 PARTIAL = ".partial"
+TRIALS = "trials"
+"""The folder that marks a comparison, and holds its finished runs."""
 
 
 @contextmanager
@@ -46,6 +48,8 @@ def read_json(path: Path) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(path.read_bytes())
         newer = content["format"] > FORMAT
     except FileNotFoundError:
+        if (path.parent / TRIALS).is_dir():
+            raise InputError(f"{path.parent} is a comparison. To continue it, repeat its compare command.") from None
         raise InputError(f"{path.parent} has no {path.name}. Name a folder that swarmfit made.") from None
     except (ValueError, KeyError, TypeError, NotADirectoryError):
         raise InputError(f"{path} is damaged or is not swarmfit's. Restore it from a copy.") from None

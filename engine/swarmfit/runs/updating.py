@@ -5,21 +5,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from swarmfit.contracts.source import Table
 from swarmfit.contracts.target import Brief, Deployment, Target
 from swarmfit.data.columns import matches
 from swarmfit.data.dataset import Dataset, prepare, read_tables
 from swarmfit.data.reading import for_other_file
 from swarmfit.errors import InputError, SwarmfitError, suggest
-from swarmfit.graph import Graph
 from swarmfit.host import Host, HostOptions
 from swarmfit.metrics import score
-from swarmfit.ops import Clamp
+from swarmfit.ops import Array
 from swarmfit.registry import blame
 from swarmfit.runs.deploying import as_run, deploy_all, save_result
 from swarmfit.runs.handle import Run, UnmetError
 from swarmfit.runs.running import keep, require_vacant, write_manifest
-from swarmfit.runs.saved import SavedModel, write_rows
+from swarmfit.runs.saved import SavedModel, read_rows, write_rows
 from swarmfit.runs.storage import Folder, locked, read_json, write_json
 from swarmfit.scenario import Scenario, Use
 from swarmfit.scenario_files import load_scenario
@@ -58,10 +59,9 @@ def recalibrate(
     if len(points := {image.get("point") for image in images}) > 1:
         raise InputError(f"This run's images hold different models. Name one with --target: {_folders(images)}.")
     point = next(iter(points), None)
-    model = SavedModel.read(old.folder / "front" / f"{point}.json") if point else old.model
-    scenario, dataset = _new_rows(old.scenario, model, data, changes or {}, host)
-    if not narrow:
-        _require_coverage(model.graph, dataset)
+    model, unbound = old.model_at(point), {"objective.limit": None} if point else {}
+    scenario, dataset = _new_rows(old.scenario, model, data, unbound | dict(changes or {}), host)
+    _check_coverage(read_rows(old.folder)[0].x, dataset, narrow)
     evaluator = ModelEvaluator(
         scenario, dataset.visible, brief_of(scenario, model.encoding, dataset.visible.problem), host
     )
@@ -171,20 +171,25 @@ def _new_rows(
     return scenario, prepare(scenario, tables, fields)
 
 
-def _require_coverage(graph: Graph, dataset: Dataset) -> None:
-    """The new model saturates beyond the new rows, so the device would lose what they do not cover."""
-    clamp, x = graph.ops[0], dataset.visible.problem.rows.x
-    if isinstance(clamp, Clamp) and x.ndim == 2:
-        needed = 0.9 if x.shape[1] == 1 else 0.5  # the extremes of many scattered inputs vary from sample to sample
-        for name, old_low, old_high, values in zip(
-            dataset.encoding.input_names, clamp.low, clamp.high, x.T, strict=True
-        ):
-            if min(old_high, values.max()) - max(old_low, values.min()) < needed * (old_high - old_low):
-                raise InputError(
-                    f"The new rows cover {name!r} from {values.min():g} to {values.max():g}, and the old model from "
-                    f"{old_low:g} to {old_high:g}. The device would saturate beyond the new range. Add readings near "
-                    "both ends, or accept that with --narrow."
-                )
+def _check_coverage(old: Array, dataset: Dataset, narrow: bool) -> None:
+    """The new model saturates beyond the new rows, so the device would lose what they do not cover.
+
+    That is counted in the old rows' levels, since a thermistor's last ohms span far more degrees than its first.
+    """
+    if old.ndim > 2:
+        return
+    needed = 0.9 if old.shape[1] == 1 else 0.5  # the extremes of many scattered inputs vary from sample to sample
+    for name, before, now in zip(dataset.encoding.input_names, old.T, dataset.visible.problem.rows.x.T, strict=True):
+        levels = np.unique(before)
+        covered = np.ptp(np.interp([now.min(), now.max()], levels, np.linspace(0, 1, len(levels))))
+        loss = (
+            f"The new rows cover {name!r} from {now.min():g} to {now.max():g}, and the old ones from {levels[0]:g} to "
+            f"{levels[-1]:g}. The device saturates beyond the new range."
+        )
+        if len(levels) > 1 and covered < needed and not narrow:
+            raise InputError(f"{loss} Add readings near both ends, or accept that with --narrow.")
+        if len(levels) > 1 and covered < (0.99 if old.shape[1] == 1 else 0.8):
+            dataset.notes.append(loss)
 
 
 def _retrain(model: SavedModel, evaluator: ModelEvaluator) -> Finished:
@@ -196,4 +201,7 @@ def _retrain(model: SavedModel, evaluator: ModelEvaluator) -> Finished:
         for index in evaluator.score(picks).costs.argsort(kind="stable"):
             if (finished := finish(picks[index], evaluator)) and not turns_back(finished.graph, evaluator):
                 return finished
-    raise SwarmfitError("The model's layout could not be trained on the new rows. Add rows, or run a new search.")
+    raise SwarmfitError(
+        f"The model's {model.graph.parameters:,} parameters could not be trained on the "
+        f"{len(evaluator.visible.problem.rows):,} new rows. Add rows, or run a new search."
+    )

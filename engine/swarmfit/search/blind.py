@@ -12,6 +12,9 @@ from swarmfit.errors import InputError
 from swarmfit.limits import require_memory
 from swarmfit.ops import Array
 
+COUNTED = 10_000
+"""A smaller grid is counted, so that progress knows where it ends."""
+
 
 class BlindOptions(Options):
     population: Annotated[int, Field(ge=1, le=100_000)] = 64
@@ -41,6 +44,11 @@ class Grid(Blind):
         if search.every is None:
             raise InputError("optimizer.use: grid needs whole-number ranges or choices only. Use another optimizer.")
         self.points = search.every()
+
+    def __length_hint__(self) -> int:
+        assert self.search.every
+        count = sum(1 for _ in islice(self.search.every(), COUNTED))
+        return count if count < COUNTED else self.search.evaluations
 
     def ask(self) -> Array | None:
         batch = list(islice(self.points, self.options.population))

@@ -23,10 +23,15 @@ class Driver:
         self.name = name or kind.__name__
         self.dimensions = search.dimensions
         if search.objectives > 1 and not kind.multi_objective:
-            raise InputError(f"optimizer.use: {self.name!r} minimises one objective, and here are several. Use nsga2.")
+            raise InputError(
+                f"optimizer.use: {self.name!r} minimises one objective, and here are several. Use nsga2, or another "
+                "whose class sets multi_objective = True."
+            )
         self._python = random.Random(search.seed).getstate()
         self._numpy: np.random.BitGenerator = np.random.PCG64([search.seed, 2])
         self.optimizer = self._call(kind, search, options)
+        if not hasattr(self.optimizer, "search"):
+            raise SwarmfitError(f"The optimizer {self.name!r} must call super().__init__(search, options) first.")
 
     def ask(self) -> Array | None:
         proposed = self._call(self.optimizer.ask)

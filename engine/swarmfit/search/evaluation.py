@@ -15,7 +15,7 @@ from swarmfit.errors import DeployError, InputError
 from swarmfit.graph import Graph
 from swarmfit.host import Host
 from swarmfit.metrics import METRICS, choose_metric
-from swarmfit.ops import Array
+from swarmfit.ops import Array, Clamp
 from swarmfit.registry import blame
 from swarmfit.scenario import Scenario
 from swarmfit.search.candidates import Candidates, Pick
@@ -48,6 +48,7 @@ class ModelEvaluator:
         self.target = self.sized_on and open_target(self.sized_on, brief, host.registry)
         self.objectives = 2 if self.objective.size else 1
         self.work = 0.0
+        self._bounded = bool(self.objective.limit) and self.metric == "max_error"
         self._known: dict[int, Array] = {}
 
     def search(self, evaluations: int, seed: int) -> Search:
@@ -127,17 +128,20 @@ class ModelEvaluator:
             parts.append(family.predict(trained, each.judged.x, count))
         predicted = np.concatenate(parts, 1)
         usable = np.isfinite(predicted).all((1, 2))
-        if len(self.rounds) > 1 and (self.objective.size or self.objective.monotonic):
+        if len(self.rounds) > 1 and (self.objective.size or self.objective.monotonic or self._bounded):
             trained = family.train(candidates, self._whole)  # shape and size are those of what would be delivered
             self.work += trained.work
         if self.objective.monotonic:
-            found[:, -1] = backtracking(family.predict(trained, self.sweep(512), count)[:, :, 0])
+            found[:, -1] = backtracking(family.predict(trained, self.sweep(family.clamp, 512), count)[:, :, 0])
         if self.objective.size:
             usable &= np.isfinite(family.predict(trained, self._judged.x[:1], count)).all((1, 2))
             for index in np.flatnonzero(usable).tolist():
                 found[index, 1], added = self.sized(family.graph(trained, index), predicted[index] - y)
                 predicted[index] += added
         found[:, 0] = self.cost(predicted, y)
+        if self._bounded:  # a curve's ends are never held out, and that is where sensors bend
+            rows = self._whole.training
+            found[:, 0] = np.maximum(found[:, 0], self.cost(family.predict(trained, rows.x, count), rows.y))
         found[~usable] = np.inf
         return found
 
@@ -161,10 +165,10 @@ class ModelEvaluator:
             return np.inf, 0
         return size_of(estimate, self.objective.size) or 0, added
 
-    def sweep(self, count: int) -> Array:
+    def sweep(self, clamp: Clamp, count: int) -> Array:
         """Inputs across a curve's range: evenly spaced, and as dense as the rows."""
         x, shares = self.visible.problem.rows.x, np.linspace(0, 1, count)
-        return np.sort(np.append(np.linspace(x.min(), x.max(), count), np.quantile(x, shares)))[:, None]
+        return np.sort(np.append(np.linspace(clamp.low, clamp.high, count), np.quantile(x, shares)))[:, None]
 
 
 def backtracking(curves: Array) -> Array:

@@ -24,12 +24,14 @@ class Family:
         self.name, self._average = key.use, key.level_means
         x = problem.rows.x
         axes = (0,) if x.ndim == 2 else (0, 2, 3)
-        self._clamp = Clamp(x.min(axes, keepdims=True)[0].astype(float), x.max(axes, keepdims=True)[0].astype(float))
+        ends = np.array([x.min(axes, keepdims=True)[0], x.max(axes, keepdims=True)[0]], float)
         self._x_shift = _shifts(x) if key.log_inputs else None
+        self.clamp = Clamp(*(self._widened(ends, key.extrapolate) if key.extrapolate else ends))
         self._y_shift = _shifts(problem.rows.y) if key.log_output else None
         self._folds: dict[Fold, Fold] = {}
         with blame("model", self.name):
-            self.model = kind(Problem(problem.task, self._rows(problem.rows)), jobs)
+            reach = self._x(np.array([self.clamp.low, self.clamp.high])) if key.extrapolate else None
+            self.model = kind(Problem(problem.task, self._rows(problem.rows), reach), jobs)
 
     def train(self, candidates: Sequence[Candidate], fold: Fold) -> Trained:
         if fold not in self._folds:
@@ -53,13 +55,21 @@ class Family:
     def graph(self, trained: Trained, index: int) -> Graph:
         with blame("model", self.name):
             graph = trained.graph(index)
-        ops: list[Op] = [self._clamp]
+        ops: list[Op] = [self.clamp]
         if self._x_shift is not None:
             ops += [Scale(np.ones_like(self._x_shift), self._x_shift), Log()]
         ops += graph.ops
         if self._y_shift is not None:
             ops += [Exp(), Scale(np.ones_like(self._y_shift), -self._y_shift)]
         return Graph(graph.input_shape, tuple(ops))
+
+    def _widened(self, ends: Array, share: float) -> Array:
+        """On the scale that the model sees, so that a logarithm stays defined."""
+        ends = self._x(ends)
+        ends = ends + share * (ends - ends[::-1])
+        if self._x_shift is None:
+            return ends
+        return np.maximum(np.exp(ends.clip(-700, 700)), 1e-9 * self._x_shift) - self._x_shift
 
     def _x(self, x: Array) -> Array:
         return x if self._x_shift is None else np.log(x + self._x_shift)

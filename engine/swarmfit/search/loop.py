@@ -1,6 +1,7 @@
 """The one search loop: ask, score, record, tell."""
 
 from collections.abc import Callable
+from operator import length_hint
 from time import perf_counter
 from typing import Protocol
 
@@ -34,6 +35,7 @@ class Loop:
         kind = host.registry.load("optimizer", self.budget.use, "optimizer.use")
         self.options = validate(kind.Options, self.budget.options, "optimizer", Budget.model_fields)
         self.driver = Driver(kind, search, self.options, self.budget.use) if search.dimensions else None
+        self.expected = min(self.budget.total, length_hint(self.driver and self.driver.optimizer, self.budget.total))
         self.archive = Archive(search.dimensions, search.objectives)
         self.evaluations = self.failed = 0
         self.seconds = self.work = 0.0
@@ -85,8 +87,8 @@ class Loop:
         self.seconds, self.work = batch.seconds, batch.work
 
     def _progress(self) -> Progress:
-        left = self.seconds * (self.budget.total / self.evaluations - 1)
+        left = self.seconds * (self.expected / self.evaluations - 1)
         if self.budget.seconds:
             left = min(left, max(0, self.budget.seconds - self.seconds))
-        total = self.budget.evaluations if self.budget.seconds else self.budget.total
+        total = self.budget.evaluations if self.budget.seconds else self.expected
         return Progress(self.evaluations, total, self.seconds, self.archive.best, left)

@@ -11,7 +11,7 @@ from swarmfit.graph import Graph
 from swarmfit.host import Host
 from swarmfit.metrics import score
 from swarmfit.ops import Dense
-from swarmfit.scenario import Scenario
+from swarmfit.scenario import FAR, Scenario
 from swarmfit.search.candidates import Candidates, Pick
 
 LINEAR_FEATURES = 1000  # beyond this a linear model is no longer a quick aside
@@ -28,7 +28,7 @@ def baseline_picks(scenario: Scenario, dataset: Dataset, host: Host) -> dict[str
     named = {each.use for each in scenario.baseline}
     if "linear" not in named and len(problem.input_shape) == 1 and problem.input_shape[0] <= LINEAR_FEATURES:
         with suppress(InputError):
-            picks = {"linear": pick({"use": "linear"})} | picks
+            picks = {"linear": pick({"use": "linear", "extrapolate": FAR})} | picks
     return picks
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from swarmfit.contracts.model import Fold, Rows
 from swarmfit.graph import Graph
 from swarmfit.metrics import score
-from swarmfit.ops import Array
+from swarmfit.ops import Array, Clamp
 from swarmfit.search.candidates import Pick
 from swarmfit.search.evaluation import ModelEvaluator, Round, backtracking
 
@@ -36,7 +36,11 @@ def train_graph(pick: Pick, fold: Fold) -> tuple[Graph, Array | None] | None:
 
 
 def turns_back(graph: Graph, evaluator: ModelEvaluator) -> bool:
-    return evaluator.objective.monotonic and bool(backtracking(graph.predict(evaluator.sweep(SWEEP))[:, 0]) > 0)
+    if not evaluator.objective.monotonic:
+        return False
+    clamp = graph.ops[0]
+    assert isinstance(clamp, Clamp)
+    return bool(backtracking(graph.predict(evaluator.sweep(clamp, SWEEP))[:, 0]) > 0)
 
 
 def finish(pick: Pick, evaluator: ModelEvaluator, quick: bool = False) -> Finished | None:

@@ -7,7 +7,8 @@ from swarmfit.scenario import Objective
 
 def too_large(objective: Objective, size: float | None, what: str) -> list[str]:
     if size and objective.max_size and size > objective.max_size:
-        return [f"{what} needs {size:,.0f} of {objective.size}, over the limit of {objective.max_size:,}."]
+        unit = "bytes of " * (objective.size in ("flash", "ram"))
+        return [f"{what} needs {size:,.0f} {unit}{objective.size}, over the limit of {objective.max_size:,}."]
     return []
 
 
@@ -27,4 +28,6 @@ def unmet(objective: Objective, metric: str, point: tuple[float, float] | None, 
             f"No model{' of that size' * bool(objective.max_size)} meets the {metric} limit of {objective.limit:g}: "
             f"validation must reach {needed:.4g}, and the nearest reaches {error:.4g}.",
         ]
+    if metric == "max_error":
+        problems += too_wrong(objective, metric, scores["training"], "The training rows")
     return problems + too_wrong(objective, metric, scores["test"], "The test rows")

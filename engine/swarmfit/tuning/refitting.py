@@ -8,6 +8,7 @@ from swarmfit.search.evaluation import ModelEvaluator
 from swarmfit.tuning.finishing import Finished, train_graph, turns_back
 
 SLACK = 1.5  # a refit that fits all rows this much worse than its forerunner has landed in a poor minimum
+ROUNDING = 1e-12
 
 
 def refit(finished: Finished, test: Rows, evaluator: ModelEvaluator, size: float | None) -> Graph | None:
@@ -22,4 +23,5 @@ def refit(finished: Finished, test: Rows, evaluator: ModelEvaluator, size: float
         if new > old and size + (new - old) * SLACK > objective.max_size:
             return None
     before, after = (evaluator.cost(graph.predict(whole.x), whole.y) for graph in graphs)
-    return outcome[0] if after <= min(before * SLACK, max(objective.limit or np.inf, before)) else None
+    allowed = min(before * SLACK, max(objective.limit or np.inf, before)) + ROUNDING * np.ptp(whole.y)
+    return outcome[0] if after <= allowed else None

@@ -74,10 +74,9 @@ class Tuner:
         """`quick` is for an interrupted run. Without `extras` there are no baselines, and sizes are not measured."""
         loop, archive = self.loop, self.loop.archive
         if not len(archive.points):
-            raise SwarmfitError(
-                f"All {loop.evaluations:,} candidates failed. Lower the learning rate, narrow the searched ranges, or "
-                "use a model with fewer parameters."
-            )
+            fix = "Lower the learning rate, narrow the searched ranges, or use a model with fewer parameters."
+            why = fix if self.dataset else "The function must return finite numbers, and never did."
+            raise SwarmfitError(f"All {loop.evaluations:,} candidates failed. {why}")
         result = {
             "name": self.scenario.name,
             "seed": self.scenario.seed,

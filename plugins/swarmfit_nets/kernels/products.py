@@ -132,7 +132,7 @@ def lane_sums(vectors: Sequence[Value]) -> Value:
 
 
 def transpose(vectors: Sequence[Value]) -> list[Value]:
-    """A square of vectors with rows and lanes exchanged: each round swaps one bit of the row's number with the lane's."""
+    """Vectors with rows and lanes exchanged: each round swaps one bit of the row's number with the lane's."""
     rows = list(vectors)
     for bit in (8, 4, 2, 1)[not WIDE :]:
         low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]

@@ -6,7 +6,8 @@ from typing import Any, Self, TypeAlias
 from llvmlite import ir
 from numba.core import cgutils, codegen, config
 
-WIDE = "+avx512f" in (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+_ASKED = vars(config)["CPU_FEATURES"]
+WIDE = "+avx512f" in (codegen.get_host_cpu_features() if _ASKED is None else _ASKED)
 """AVX-512 has twice the lanes and twice the registers. numba keeps a cache for each kind of processor."""
 LANES = 16 if WIDE else 8
 INDEX, WORD, SINGLE, DOUBLE = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.DoubleType()

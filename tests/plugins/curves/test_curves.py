@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline, make_smoothing_spline
 
+import swarmfit
 from swarmfit import Candidate, Fold, InputError, Problem
 from swarmfit_curves.polynomial import Polynomial
 from swarmfit_curves.spline import Spline
@@ -189,3 +190,22 @@ def test_other_problems_are_refused(kind):
         fit(kind, X, Y > 0, task="classification")
     with pytest.raises(InputError, match="same value"):
         fit(kind, np.ones(40), Y)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"use": "polynomial", "degree": 3},
+        {"use": "spline"},
+        {"use": "spline", "smoothing": 0, "kind": "monotone"},
+        {"use": "spline", "segments": 3},
+        {"use": "table", "knots": "all"},
+        {"use": "table", "knots": 4},
+    ],
+    ids=str,
+)
+def test_a_line_is_extrapolated_as_far_as_asked(model):
+    x = np.linspace(1, 11, 30)
+    scenario = {"model": model | {"extrapolate": 0.5}, "optimizer": {"evaluations": 5}}
+    graph = swarmfit.run(scenario, data=(x, 2 * x)).graph
+    assert graph.predict(np.array([-9, -4, 5, 14, 20]))[:, 0] == pytest.approx([-8, -8, 10, 28, 32], abs=1e-5)
