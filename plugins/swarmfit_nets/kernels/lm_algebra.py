@@ -16,6 +16,7 @@ from swarmfit_nets.kernels.values import (
     INDEX,
     LANES,
     SINGLE,
+    WIDE,
     Memory,
     Number,
     Value,
@@ -33,7 +34,9 @@ from swarmfit_nets.kernels.values import (
 )
 
 QUAD = 4
-"""The float64 lanes of a vector, and the rows of a tile."""
+"""The float64 lanes of most vectors here, and the rows of a tile."""
+DOUBLES, STRIP = LANES // 2, 40 if WIDE else 12
+"""A product takes full vectors, in the widest tile whose sums and operands fit the registers."""
 PANEL, BAND = 64, 96
 """A factorisation finishes a panel of rows and then updates the rest, a band at a time, so that both stay cached."""
 STORE, SUBTRACT, ADD_WEIGHTED = range(3)
@@ -61,8 +64,8 @@ def real(number: float) -> Value:
     return Value(DOUBLE(number))
 
 
-def quad(number: Number) -> Value:
-    return Value(raw(number, ir.VectorType(DOUBLE, QUAD)))
+def quad(number: Number, lanes: int = QUAD) -> Value:
+    return Value(raw(number, ir.VectorType(DOUBLE, lanes)))
 
 
 def either(condition: Value, a: Memory, b: Memory) -> Memory:
@@ -126,34 +129,34 @@ def product(
     """
     rows, columns, terms = size
 
-    def tile(i: Value, j: Value, height: int, vectors: int) -> None:
-        places = [(row, vector * QUAD) for row in range(height) for vector in range(vectors)]
-        sums = [Variable(quad(0)) for _ in places]
+    def tile(i: Value, j: Value, height: int, width: int) -> None:
+        spans = [(column, min(DOUBLES, width - column)) for column in range(0, width, DOUBLES)]
+        sums = {(row, span): Variable(quad(0, span[1])) for row in range(height) for span in spans}
         left, right = a.at(i), b.at(0, j)
         for k in loop(terms):
-            along = [load(right.row(k), vector * QUAD) for vector in range(vectors)]
+            along = {span: right.row(k).vector(*span) for span in spans}
             for row in range(height):
                 factor = left.row(row)[k * step]
-                for vector in range(vectors):
-                    sums[row * vectors + vector] += factor * along[vector]
+                for span in spans:
+                    sums[row, span] += factor * along[span]
         corner = c.at(i, j)
         for action in cases(mode, (STORE, SUBTRACT, ADD_WEIGHTED)) if height == QUAD else [STORE]:
-            for (row, column), running in zip(places, sums, strict=True):
+            for (row, span), running in sums.items():
                 target, result = corner.row(row), running.get()
                 if action == SUBTRACT:
-                    result = load(target, column) - result
+                    result = target.vector(*span) - result
                 elif action == ADD_WEIGHTED:
-                    result = load(target, column) + result * load(weights.at(i, j).row(row), column)
-                target[column] = result
+                    result = target.vector(*span) + result * weights.at(i, j).row(row).vector(*span)
+                target[span[0]] = result
 
     for height in cases(rows >= QUAD, (1, QUAD)):
-        for strip in loop(columns, 0, 3 * QUAD):
-            end = at_most(strip + 3 * QUAD, columns)
+        for strip in loop(columns, 0, STRIP):
+            end = at_most(strip + STRIP, columns)
             for top in loop(where(upper > 0, at_most(rows, end), rows), 0, height):
                 i = at_most(top, rows - height)  # a ragged last tile overlaps the one before
                 j = at_least(strip, i * upper)
-                for vectors in cases(((end - j) >> 2) - 1, (1, 2, 3)):
-                    tile(i, j, height, vectors)
+                for width in cases(((end - j) >> 2) - 1, range(QUAD, STRIP + 1, QUAD)):
+                    tile(i, j, height, width)
 
 
 def transposed_product(
