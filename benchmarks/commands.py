@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from shlex import split
@@ -20,6 +19,13 @@ import swarmfit
 @swarmfit.hookimpl
 def swarmfit_optimizers():
     return [swarmfit.Plugin(__name__, "", "x:X")]
+"""
+# A child's peak memory starts from its parent's, so the parent must be small.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 WARM = {
     "--help": "0.2",
@@ -39,18 +45,9 @@ WARM = {
 
 def command(line: str, folder: str, **environment: str) -> tuple[float, float]:
     """Seconds and megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [Path(sys.executable).with_name("swarmfit"), *split(line)],
-        cwd=folder,
-        env=os.environ | environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"swarmfit {line} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    arguments = [sys.executable, "-S", "-c", LAUNCHER, Path(sys.executable).with_name("swarmfit"), *split(line)]
+    seconds, kilobytes = subprocess.check_output(arguments, cwd=folder, env=os.environ | environment).split()
+    return float(seconds), int(kilobytes) / 1024
 
 
 def write_inputs(folder: Path) -> None:

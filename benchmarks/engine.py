@@ -21,7 +21,8 @@ scenario = {"data": {}, "split": {"validation": 0.2}, "model": model, "optimizer
 swarmfit.run(scenario, data=(x[:99], x[:99, 0]), jobs=1, changes={"optimizer.evaluations": 1, "data.inputs": ["x2"]})
 run = swarmfit.run(scenario, data=(x, np.sin(x).sum(1)), jobs=1)
 journal = (run.folder / "journal.jsonl").stat().st_size
-print(run.result["seconds"] / evaluations, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, journal / 2**20)
+peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+print(run.result["seconds"] / evaluations, peak / 1024, journal / 2**20)
 """
 
 

@@ -27,6 +27,7 @@ SINGLE_FROM_ROWS, SINGLE_NOISE = 64, 1e-7
 """From this many rows, J^T J is summed in float32 in any epoch whose damping drowns that rounding."""
 LONG_WORK = 5e9
 """Multiply-adds: at most about half a second's worth."""
+KEPT_FLOATS = 2**24
 FIRST_DECAY = 1e-3
 """Where bayes starts, times the inputs squared: a curve needs freedom to find its bends, and a wide table restraint."""
 
@@ -63,12 +64,16 @@ def train(task: Task) -> Outcome:
     weights, epochs = np.array(task.weights, float, order="C"), np.zeros(count, np.int64)
     history = np.empty((count, longest if task.history else 0))
     batch = recipes, weights, epochs, history, history.shape[1]
-    stop = np.zeros(1, np.int64)
+    stop, spare = np.zeros(1, np.int64), _workspaces(stack, rows) if layout.floats < KEPT_FLOATS else []
 
     def run(span: tuple[int, int]) -> None:
-        floats = aligned(layout.floats)
+        try:
+            floats = spare.pop()
+        except IndexError:
+            floats = aligned(layout.floats)
         workspace = floats.view(float), layout.offsets, floats
         kernels.train(layout.shape, sets, workspace, batch, *span, stop)
+        spare.append(floats)
 
     spans = list(pairwise(_cuts(count, threads)))
     epoch_work = (layout.sizes.equations * stack.size + 500) * (rows + layout.sizes.equations)
@@ -83,6 +88,12 @@ def train(task: Task) -> Outcome:
     for losses, ran, settings in zip(history, epochs, task.settings, strict=True):
         losses[:ran] /= _summed(settings, stack, rows)
     return Outcome(weights, epochs, history)
+
+
+@lru_cache(1)
+def _workspaces(stack: Stack, rows: int) -> list[Array]:
+    """Those that the last call left. Touching fresh pages can cost more than training in them."""
+    return []
 
 
 def _cuts(count: int, threads: int) -> list[int]:

@@ -67,7 +67,8 @@ def _sweep(interface: Interface, first: int, last: int, thorough: bool) -> tuple
         codes = np.concatenate([np.linspace(low, high, most // 4), low + near_ends, high - near_ends])
         summary = f"an even sample of the input codes from {low:,} to {high:,}, which are too many to run"
     edges = np.clip([*interface.extremes, first - 1, first, last, last + 1], *interface.extremes)
-    return np.union1d(codes.astype(np.int64), edges).reshape(-1, *interface.shape), summary
+    codes = np.sort(np.append(codes.astype(np.int64), edges))  # np.unique would hash them, ten times slower
+    return codes[np.append(True, np.diff(codes) > 0)].reshape(-1, *interface.shape), summary
 
 
 def _scattered(interface: Interface, first: Array, last: Array, count: int) -> Array:

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from time import perf_counter
@@ -76,11 +78,15 @@ def compare(
     (comparison.folder / TRIALS).mkdir(exist_ok=True)
     with locked(comparison.folder):
         earlier = Path(under).glob(f"*/{TRIALS}/") if under and out is None else ()
-        records = _gather(trials, comparison.folder / TRIALS, list(earlier), host)
+        reported = out is not None or under is not None
+        with ThreadPoolExecutor(1) as meanwhile:  # scipy and matplotlib take a second to load
+            for name in ["analysis", *["report"] * reported] if host.jobs > 1 else []:
+                meanwhile.submit(import_module, f"swarmfit.comparison.{name}")
+            records = _gather(trials, comparison.folder / TRIALS, list(earlier), host)
         from swarmfit.comparison.analysis import analyse
 
         write_json(comparison.folder / "comparison.json", analyse(trials, records) | {"versions": versions()})
-        if out is not None or under is not None:
+        if reported:
             from swarmfit.comparison.report import write_comparison_report
 
             write_comparison_report(comparison.folder)

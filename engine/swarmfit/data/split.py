@@ -43,13 +43,13 @@ class Sides:
 def divide(layout: Layout, split: Split, seed: int, given: dict[str, Array], validate: bool) -> Sides:
     """`given` has the rows that came from a test or validation file. `validate` is False if the search needs none."""
     rng = np.random.default_rng([seed, 1])
-    rest = np.setdiff1d(np.arange(len(layout.groups)), np.concatenate([[], *given.values()]))
+    rest = _without(np.arange(len(layout.groups)), *given.values())
     if layout.spans is not None:
         return _bands(layout.spans, rest, split, seed, given)
     test = given.get("test", rest[:0])
     if not isinstance(split.test, str) and split.test:
         test = _draw(layout, rest, split.test, rng, "test")
-        rest = np.setdiff1d(rest, test)
+        rest = _without(rest, test)
     amount = split.validation
     if not split.test and amount is None and split.folds is None and 2 <= len(rest) <= MIN_TRAINING:
         return Sides(test, rest, [], crossed=False)  # a calibration at two or three points
@@ -61,9 +61,13 @@ def divide(layout: Layout, split: Split, seed: int, given: dict[str, Array], val
     if amount is None:
         return Sides(test, rest, _folds(layout, rest, split.folds, rng), crossed=True)
     held = given["validation"] if isinstance(amount, str) else _draw(layout, rest, amount, rng, "validation")
-    training = np.setdiff1d(rest, held)
+    training = _without(rest, held)
     _require(len(training) >= MIN_TRAINING, len(training), "left to train on")
-    return Sides(test, np.union1d(training, held), [(training, held)], crossed=False)
+    return Sides(test, np.sort(np.append(training, held)), [(training, held)], crossed=False)
+
+
+def _without(rows: Array, *others: Array) -> Array:
+    return rows[~np.isin(rows, np.concatenate([rows[:0], *others]))]
 
 
 def _require(enough: bool, count: int, what: str) -> None:

@@ -22,6 +22,6 @@ def refit(finished: Finished, test: Rows, evaluator: ModelEvaluator, size: float
         old, new = (evaluator.sized(graph, finished.residuals)[0] for graph in graphs)
         if new > old and size + (new - old) * SLACK > objective.max_size:
             return None
-    before, after = (evaluator.cost(graph.predict(whole.x), whole.y) for graph in graphs)
+    before, after = (evaluator.cost(graph.predict(whole.x, pick.recipe.family.model.jobs), whole.y) for graph in graphs)
     allowed = min(before * SLACK, max(objective.limit or np.inf, before)) + ROUNDING * np.ptp(whole.y)
     return outcome[0] if after <= allowed else None
