@@ -27,6 +27,8 @@ SINGLE_FROM_ROWS, SINGLE_NOISE = 64, 1e-7
 """From this many rows, J^T J is summed in float32 in any epoch whose damping drowns that rounding."""
 LONG_WORK = 5e9
 """Multiply-adds: at most about half a second's worth."""
+EARLY_SHARE = 0.05
+"""Of its epochs, about what a net runs before it is stopped early."""
 KEPT_FLOATS = 2**24
 FIRST_DECAY = 1e-3
 """Where bayes starts, times the inputs squared: a curve needs freedom to find its bends, and a wide table restraint."""
@@ -77,7 +79,8 @@ def train(task: Task) -> Outcome:
 
     spans = list(pairwise(_cuts(count, threads)))
     epoch_work = (layout.sizes.equations * stack.size + 500) * (rows + layout.sizes.equations)
-    if count * longest * epoch_work < LONG_WORK:
+    watched = len(validation) and all(settings.patience for settings in distinct.values())
+    if count * longest * epoch_work * (EARLY_SHARE if watched else 1) < LONG_WORK:
         thread_map(run, spans, task.jobs)
     else:
         if not kernels.train.signatures:  # type: ignore[attr-defined]
