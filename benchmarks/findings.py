@@ -1,4 +1,4 @@
-"""What the methods achieve: the light sensor on five seeds, a back-test of the NBA forecast, and the fronts."""
+"""What the methods achieve: the light sensor on five seeds, a back-test of the NBA, fronts, and comparisons."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,12 @@ from benchmarks.measuring import Row
 
 THREADS = 2
 SEASONS = range(2005, 2026)
+COMPARISONS = {
+    "nba": ("pso,ga,de,cmaes", 20, None),
+    "light-sensor": ("pso,ga,de,cmaes", 20, None),
+    "geomagnetic-classic": ("hpso,ga", 10, 150),
+}
+"""The optimizers, the seeds, and the evaluations where they are not the scenario's."""
 
 
 def light_sensor() -> Iterator[Row]:
@@ -57,7 +63,23 @@ def fronts() -> Iterator[Row]:
         )
 
 
+def worth() -> Iterator[Row]:
+    for scenario, (optimizers, seeds, evaluations) in COMPARISONS.items():
+        result = swarmfit.compare(scenario, optimizers, seeds=seeds, evaluations=evaluations).result
+        (found,) = result["scenarios"]
+        for entry in result["optimizers"]:
+            objective, test = (entry["medians"][field][0] for field in ("objective", "test"))
+            note = " ".join(found["verdicts"].values()) if entry is result["optimizers"][-1] else ""
+            yield Row(
+                f"{scenario}, {entry['name']}",
+                f"test {found['metric']}",
+                test,
+                note=f"objective {objective:.3g} {note}",
+            )
+
+
 def measure() -> Iterator[Row]:
     yield from light_sensor()
     yield from back_test()
     yield from fronts()
+    yield from worth()

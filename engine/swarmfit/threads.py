@@ -1,13 +1,14 @@
 """Threads for kernels that release the GIL."""
 
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Out = TypeVar("Out")
@@ -43,4 +44,10 @@ def thread_map(function: Callable[[Item], Out], items: Sequence[Item], jobs: int
 
 def one_blas_thread() -> AbstractContextManager[Any]:
     """BLAS sums in an order that depends on its thread count, and its threads would fight ours."""
-    return threadpool_limits(1, "blas")
+    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@lru_cache(1)
+def _libraries(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()

@@ -54,17 +54,20 @@ def _dense_sums(stack: Stack, nets: Array, x: Array, jobs: int) -> Array:
     rows = max(1, min(len(x), max(256, CHUNK_VALUES // widest)))
     group = max(1, CHUNK_VALUES // (widest * rows))
     sums = np.empty((len(nets), len(x), stack.outputs))
+    (weight, bias), *later = stack.split(nets)
+    first = np.concatenate([weight, bias[..., None]], 2)
+    kinds = [KINDS.index(layer.activation) for layer, _ in stack.weighted]
 
     def run(corner: tuple[int, int]) -> None:
         some, part = slice(corner[0], corner[0] + group), slice(corner[1], corner[1] + rows)
-        values = x[part].T
+        inputs = np.ones((x.shape[1] + 1, len(x[part])))  # the last row carries the first layer's bias
+        inputs[:-1] = x[part].T
         with np.errstate(all="ignore"):
-            for depth, (weight, bias) in enumerate(stack.split(nets[some])):
-                if depth:
-                    values = np.ascontiguousarray(values)
-                    activate_all(KINDS.index(stack.weighted[depth - 1][0].activation), values.ravel())
-                values = weight * values if weight.shape[2] == 1 else weight @ values
-                values += bias[..., None]
+            values = first[some] @ inputs
+            for kind, (weight, bias) in zip(kinds, later, strict=False):
+                activate_all(kind, values.ravel())
+                values = weight[some] @ values
+                values += bias[some, :, None]
         sums[some, part] = values.transpose(0, 2, 1)
 
     thread_map(run, [(net, row) for net in range(0, len(nets), group) for row in range(0, len(x), rows)], jobs)

@@ -137,13 +137,17 @@ def _scores(result: dict[str, Any]) -> Iterator[str | Sheet]:
 
 
 def _front(result: dict[str, Any]) -> Sheet:
-    objective = result["objective"]
+    objective, models = result["objective"], [point["model"] for point in result["front"]]
+
+    def own(model: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in model.items() if any(other.get(key) != value for other in models)}
+
     rows: list[list[Cell]] = [
         [
             f"{point['point']}{' *' * point['chosen']}",
             point["error"],
             point["size"],
-            f"{point['model']['use']} {settings(point['model'])}",
+            f"{point['model']['use']} {settings(own(point['model']))}",
         ]
         for point in result["front"]
     ]

@@ -77,12 +77,25 @@ class ModelEvaluator:
         ]
 
     @cached_property
+    def final(self) -> Fold:
+        """What a winner trains on. Models cache by fold, so every point of a front gets this same one."""
+        return self.visible.final(bool(self.scenario.split.refit))
+
+    @cached_property
+    def final_rounds(self) -> list[Round]:
+        """For the held-out error of a winner that has trained on every visible row."""
+        if not self.visible.crossed and self.objective.on == "validation":
+            return self.rounds
+        rows = self.visible.problem.rows
+        return [Round(Fold(rows.take(train), final=True), rows.take(held)) for train, held in self.visible.folds]
+
+    @cached_property
     def _judged(self) -> Rows:
         return reduce(Rows.join, (each.judged for each in self.rounds))
 
     @cached_property
     def _whole(self) -> Fold:
-        return replace(self.visible.final(bool(self.scenario.split.refit)), final=False)
+        return replace(self.final, final=False)
 
     def __call__(self, points: Array) -> Scores:
         return self.score(self.candidates.decode(points))

@@ -10,7 +10,7 @@ from swarmfit.graph import Graph
 from swarmfit.metrics import score
 from swarmfit.ops import Array, Clamp
 from swarmfit.search.candidates import Pick
-from swarmfit.search.evaluation import ModelEvaluator, Round, backtracking
+from swarmfit.search.evaluation import ModelEvaluator, backtracking
 
 SWEEP = 2**16
 
@@ -45,9 +45,8 @@ def turns_back(graph: Graph, evaluator: ModelEvaluator) -> bool:
 
 def finish(pick: Pick, evaluator: ModelEvaluator, quick: bool = False) -> Finished | None:
     """None if the training failed. `quick` trains no longer than the search did."""
-    visible, refit = evaluator.visible, bool(evaluator.scenario.split.refit)
-    rows, task, family = visible.problem.rows, visible.problem.task, pick.recipe.family
-    fold = replace(visible.final(refit), final=not quick)
+    visible, task, family = evaluator.visible, evaluator.visible.problem.task, pick.recipe.family
+    fold = replace(evaluator.final, final=False) if quick else evaluator.final
     if not (outcome := train_graph(pick, fold)):
         return None
     graph, history = outcome
@@ -60,9 +59,9 @@ def finish(pick: Pick, evaluator: ModelEvaluator, quick: bool = False) -> Finish
     if fold.validation:
         predicted, y = graph.predict(fold.validation.x, family.model.jobs), fold.validation.y
     else:  # it has trained on every visible row, so its held-out error comes from siblings that have not
-        rounds = [Round(Fold(rows.take(train), final=not quick), rows.take(held)) for train, held in visible.folds]
-        if not visible.crossed and evaluator.objective.on == "validation":
-            rounds = evaluator.rounds
+        rounds = evaluator.final_rounds
+        if quick:
+            rounds = [replace(each, fold=replace(each.fold, final=False)) for each in rounds]
         parts = [family.predict(family.train([pick.candidate], each.fold), each.judged.x, 1)[0] for each in rounds]
         predicted, y = np.vstack(parts), np.vstack([each.judged.y for each in rounds])
     if not np.isfinite(predicted).all():
