@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from swarmfit.estimators import SwarmRegressor as SwarmRegressor
     from swarmfit.fitting.running import fit as fit
     from swarmfit.graph import Graph as Graph
+    from swarmfit.hashing import mix as mix
     from swarmfit.hooks import Plugin as Plugin
     from swarmfit.hooks import hookimpl as hookimpl
     from swarmfit.host import Progress as Progress
@@ -64,6 +65,7 @@ _HOMES = {
     "contracts.target": ("Brief", "Deployment", "Estimate", "Target"),
     "errors": ("DeployError", "InputError", "SwarmfitError"),
     "graph": ("Graph",),
+    "hashing": ("mix",),
     "hooks": ("Plugin", "hookimpl"),
     "limits": ("require_memory",),
     "ops": ("Array",),

@@ -49,8 +49,5 @@ def _factorise(points: Points) -> Array:
 
 @cache
 def _powers() -> Array:
-    """Row k is the Chebyshev polynomial of degree k in rising powers: T(k) = 2 u T(k - 1) - T(k - 2)."""
-    powers = np.eye(MAX_DEGREE + 1)
-    for degree in range(2, MAX_DEGREE + 1):
-        powers[degree] = 2 * np.roll(powers[degree - 1], 1) - powers[degree - 2]
-    return powers
+    """Row k is the Chebyshev polynomial of degree k in rising powers."""
+    return np.array([np.pad(chebyshev.cheb2poly([0] * k + [1]), (0, MAX_DEGREE - k)) for k in range(MAX_DEGREE + 1)])

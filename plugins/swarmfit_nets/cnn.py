@@ -10,11 +10,10 @@ from pydantic import Field, model_validator
 
 from swarmfit import Array, InputError, Options, Problem, Vector
 from swarmfit_nets.net import Net
-from swarmfit_nets.options import MAX_EPOCHS, ActivationName, NetOptions
+from swarmfit_nets.options import MAX_EPOCHS, MAX_LAYERS, ActivationName, NetOptions
 from swarmfit_nets.stack import Conv, Dense, Layer, Pool, Shape, Stack, output_shape
 from swarmfit_nets.training import Flip, Settings
 
-MAX_LAYERS = 64
 MAX_CELLS = 4_000_000
 """The values of all layers for one image. It keeps the kernels' offsets within 32 bits."""
 SMALLEST_MAP = 4

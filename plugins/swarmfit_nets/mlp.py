@@ -7,10 +7,9 @@ from pydantic import Field
 
 from swarmfit import InputError, Vector
 from swarmfit_nets.net import CURVE_INPUTS, Jitter, Net
-from swarmfit_nets.options import NetOptions
+from swarmfit_nets.options import MAX_LAYERS, NetOptions
 from swarmfit_nets.stack import Dense, Layer, Stack
 
-MAX_LAYERS = 64
 MAX_EQUATIONS = 4_000
 """lm and bayes solve for the weights or for the rows' answers, whichever are fewer."""
 FEW_EQUATIONS, QUICK_EPOCH = 100, 3e8
@@ -46,7 +45,8 @@ class Mlp(Net):
         rows, equations = len(self.problem.rows), self._equations(stack)
         work = rows * (equations**2 / 4 + 500) + equations**3 / 2  # about an epoch of bayes
         quick = equations <= FEW_EQUATIONS or work <= QUICK_EPOCH
-        trainer = options.trainer or ("bayes" if quick and not options.jitter else "adam")
+        descends = options.jitter or options.model_fields_set & {"learning_rate", "momentum", "batch_size", "schedule"}
+        trainer = options.trainer or ("bayes" if quick and not descends else "adam")
         if trainer == "bayes":
             # A curve is polished for long. A wide table is noisy, and its nets do better when they stop early.
             epochs = max(40, min(1000 // self.inputs**2, int(BAYES_WORK / work)))

@@ -8,6 +8,7 @@ from swarmfit import Interval, Options
 
 MAX_EPOCHS = 10_000_000
 MAX_COMMITTEE = 100
+MAX_LAYERS = 64
 
 ActivationName = Literal["sigmoid", "tanh", "relu", "linear"]
 
@@ -23,7 +24,7 @@ class NetOptions(Options):
     """What training minimises. By default the squared error in regression and cross-entropy in classification."""
     trainer: Literal["lm", "bayes", "sgd", "adam"] | None = None
     """Levenberg-Marquardt, the same with Bayesian regularisation, gradient descent with momentum, or Adam.
-    By default bayes, and adam where the net or the table is too large for it."""
+    By default bayes; adam where the net or the table is too large for it, or an option of descent is given."""
     epochs: int | None = Field(None, ge=0, le=MAX_EPOCHS)
     """The most epochs for each candidate; the default suits the trainer. With 0 the weights themselves are searched."""
     final_epochs: int | None = Field(None, ge=0, le=MAX_EPOCHS)

@@ -56,7 +56,7 @@ def _dense_sums(stack: Stack, nets: Array, x: Array, jobs: int) -> Array:
     sums = np.empty((len(nets), len(x), stack.outputs))
     (weight, bias), *later = stack.split(nets)
     first = np.concatenate([weight, bias[..., None]], 2)
-    kinds = [KINDS.index(layer.activation) for layer, _ in stack.weighted]
+    kinds = [KINDS.index(layer.activation) for layer, _ in stack.weighted[:-1]]
 
     def run(corner: tuple[int, int]) -> None:
         some, part = slice(corner[0], corner[0] + group), slice(corner[1], corner[1] + rows)
@@ -64,7 +64,7 @@ def _dense_sums(stack: Stack, nets: Array, x: Array, jobs: int) -> Array:
         inputs[:-1] = x[part].T
         with np.errstate(all="ignore"):
             values = first[some] @ inputs
-            for kind, (weight, bias) in zip(kinds, later, strict=False):
+            for kind, (weight, bias) in zip(kinds, later, strict=True):
                 activate_all(kind, values.ravel())
                 values = weight[some] @ values
                 values += bias[some, :, None]

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from swarmfit import Array, ops
+from swarmfit import Array, mix, ops
 
 Activation: TypeAlias = Literal["linear", "sigmoid", "tanh", "relu", "softmax"]
 Shape: TypeAlias = tuple[int, ...]
@@ -183,11 +183,5 @@ def activation_ops(activation: Activation) -> list[ops.Op]:
 def uniform(seeds: Array, count: int) -> Array:
     """Seeds x count numbers in [-1, 1), by SplitMix64. A NumPy generator for each seed would be too slow."""
     steps = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    bits = _mix(_mix(np.asarray(seeds, np.uint64))[:, None] + steps)
+    bits = mix(mix(np.asarray(seeds, np.uint64))[:, None] + steps)
     return (bits >> np.uint64(11)) * 2.0**-52 - 1
-
-
-def _mix(bits: Array) -> Array:
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

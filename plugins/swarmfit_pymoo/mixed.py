@@ -1,7 +1,7 @@
 """pymoo's real-coded operators, extended to a cube in which some dimensions are integers or choices."""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -112,9 +112,6 @@ class Mixed(Adapter):
         size, levels = self.options.population, self.search.levels
         for _ in range(DRAWS):
             yield self.snap.points(self.rng.random((size, len(levels))))
-        if not levels.all():
-            return
-        every = self.search.every or (lambda: ((np.array(at) + 0.5) / levels for at in product(*map(range, levels))))
-        grid = every()
+        grid = self.search.every() if self.search.every else iter(())
         while chunk := list(islice(grid, DRAWS * size)):
             yield self.rng.permutation(np.array(chunk))

@@ -75,13 +75,13 @@ def _table(file: File, arrays: dict[str, Array], others: list[str], options: Tab
         notes.append(f"Left out {', '.join(unused)}, as not arrays of real numbers or text.")
 
     columns = {name: _column(array) for name, array in columns.items()}
-    notes += mark_missing(columns, options.missing)
+    remarks, settled = mark_missing(columns, options.missing)
     faults = {
         name: f"{file.path}, row {np.nonzero(infinite)[0][0] + 1} of {name!r} is infinite. Correct it, or make it NaN."
         for name, values in columns.items()
         if values.dtype.kind == "f" and (infinite := np.isinf(values)).any()
     }
-    return Table(columns, tuple(notes), faults, predict=answer)
+    return Table(columns, (*notes, *remarks), faults, predict=answer, settled=settled)
 
 
 def _by_rows(arrays: dict[str, Array]) -> dict[str, Array]:

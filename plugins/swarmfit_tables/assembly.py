@@ -51,22 +51,30 @@ def assemble(path: Path, sheet: Sheet, options: TableOptions) -> Table:
         frame, lines = frame[rows], lines[rows]
     notes = [*sheet.notes, *notes, *remarks]
 
-    columns, faults = {}, {}
+    columns, faults, units = {}, {}, dict(options.units)
     for name, cells in zip(names, frame, strict=True):
         column = read_column(cells, sheet.decimal, options, any(same_name(name, text) for text in options.text))
         columns[name] = column.values
         notes += [f"Column {name!r} {column.note}."] * bool(column.note)
+        expected = next((unit for other, unit in units.items() if same_name(name, other)), None)
+        if column.unit and not expected:
+            units[name] = column.unit
+        elif column.unit and column.unit != expected:
+            faults[name] = f"{path}, column {name!r} is in {column.unit}, and the model's in {expected}. Convert it."
         if column.fault:
             row, complaint = column.fault
             place = f"{path}, {'row' if sheet.lines is None else 'line'} {lines[row]}, column {name!r}"
             faults[name] = f"{place}: {str(cells[row])[:60]!r} {complaint}"
-    notes += mark_missing(columns, options.missing)
+    remarks, settled = mark_missing(columns, options.missing)
+    settled |= {"units": units} if units != options.units else {}
 
     def as_written(name: str) -> Array:
         written = (sheet.as_text() if sheet.as_text else sheet.frame).to_series(used[names.index(name)])
         return written.gather(rows).cast(pl.String).fill_null("").str.strip_chars().to_numpy()
 
-    return Table(columns, tuple(notes), faults, None if sheet.lines is None else lines, as_written)
+    return Table(
+        columns, (*notes, *remarks), faults, None if sheet.lines is None else lines, as_written, settled=settled
+    )
 
 
 def _is_blank(column: pl.Series) -> bool:

@@ -21,6 +21,8 @@ class Column(NamedTuple):
     note: str = ""
     fault: tuple[int, str] | None = None
     """A row, and what is wrong with its cell."""
+    unit: str = ""
+    """What followed every number."""
 
 
 def read_column(cells: pl.Series, decimal: str | None, options: TableOptions, as_text: bool) -> Column:
@@ -59,8 +61,11 @@ def _values(cells: pl.Series, sample: pl.Series, decimal: str | None, options: T
     if decimal == "." and (numbers := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
         return _finite(numbers)
     cells = cells.set(cells.str.to_lowercase().is_in(GAPS).fill_null(False), None)
-    if len(sample) and cells.str.contains(f"^{HEXADECIMAL}$").all():
-        return _finite(cells.str.slice(2).str.to_integer(base=16).cast(pl.Float64), "is read as hexadecimal")
+    if 2 * sample.str.contains(f"^{HEXADECIMAL}$").sum() > len(sample):
+        codes = cells.str.extract(f"^({HEXADECIMAL})$").str.slice(2).str.to_integer(base=16).cast(pl.Float64)
+        if codes.null_count() > cells.null_count():
+            return Column(codes.to_numpy(), fault=(_first_unread(cells, codes), f"is not hexadecimal. {_MEND}"))
+        return _finite(codes, "is read as hexadecimal")
     dates = read_dates(cells, options.dates) if len(sample) else {}
     if fits := [reading for reading in dates.values() if reading.null_count() == cells.null_count()]:
         if differ := (fits[0] != fits[-1]).arg_true()[:1].to_list():
@@ -77,11 +82,12 @@ def _values(cells: pl.Series, sample: pl.Series, decimal: str | None, options: T
 
 
 def _numbers(cells: pl.Series, decimal: str | None) -> Column:
-    notes = []
+    notes, unit = [], ""
     first = _UNIT_AT_END.search(next(iter(cells.drop_nulls()), ""))
     if first and cells.str.contains(rf"[\d.]\s?{re.escape(first[1])}$").all():
         cells = cells.str.strip_suffix(first[1]).str.strip_chars_end()
-        notes.append(f"is read without its unit, {first[1]}")
+        unit = first[1]
+        notes.append(f"is read without its unit, {unit}")
     if cells.str.contains("[^ -~]").any():
         # Full-width digits and no-break spaces, but not the powers that NFKC would turn into digits.
         cells = cells.str.replace_all(r"\p{No}", "^").str.normalize("NFKC").str.replace_all("\u2212", "-")
@@ -99,7 +105,7 @@ def _numbers(cells: pl.Series, decimal: str | None) -> Column:
             return Column(numbers.to_numpy(), fault=(row, f"may be {numbers[row]:.15g} or {other[row]:.15g}. {fix}"))
         if abs(numbers[row]) > abs(other[row]):
             notes.append(f"groups its thousands, so {cells[row]} is read as {numbers[row]:.15g}")
-    return _finite(numbers, " and ".join(notes))
+    return _finite(numbers, " and ".join(notes))._replace(unit=unit)
 
 
 def _with_mark(cells: pl.Series, mark: str) -> pl.Series:

@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from swarmfit import Array
 
 PLAIN_FROM = 3
-"""A value that sits far below this many columns of measurements is a marker, declared or not."""
+"""A value that sits far below this many columns of measurements, and is in no other, is a marker, declared or not."""
 
 
-def mark_missing(columns: dict[str, Array], markers: Sequence[float | str] | None) -> list[str]:
-    """Replaces markers by NaN, and returns notes on those that were not declared."""
+def mark_missing(columns: dict[str, Array], markers: Sequence[float | str] | None) -> tuple[list[str], dict[str, Any]]:
+    """Replaces markers by NaN. Returns notes on those that were not declared, and the option that declares them."""
     numbers = {name: values for name, values in columns.items() if values.dtype.kind == "f"}
     known, notes = [], []
     for marker in markers or ():
@@ -26,7 +27,8 @@ def mark_missing(columns: dict[str, Array], markers: Sequence[float | str] | Non
     for value, names in suspects.items():
         more = f" and {len(names) - 3} more" * (len(names) > 3)
         found = f"{value:g} recurs far below all other values of {', '.join(map(repr, names[:3]))}{more}."
-        if sum(len(np.unique(numbers[name])) > 10 for name in names) >= PLAIN_FROM:
+        elsewhere = any((values == value).any() for name, values in numbers.items() if name not in names)
+        if not elsewhere and sum(len(np.unique(numbers[name])) > 10 for name in names) >= PLAIN_FROM:
             known.append(value)
             notes.append(f"{found} It is read as 'not measured'; if it is a number, set data.missing = [].")
         else:
@@ -34,7 +36,7 @@ def mark_missing(columns: dict[str, Array], markers: Sequence[float | str] | Non
     for name, values in numbers.items():
         if known and (marked := np.isin(values, np.array(known, values.dtype))).any():
             columns[name] = np.where(marked, np.nan, values)
-    return notes
+    return notes, {"missing": known} if known and markers is None else {}
 
 
 def _suspect(values: Array) -> float | None:

@@ -14,6 +14,8 @@ class TableOptions(Options):
     missing: OneOrMore[float | str] | None = None
     """Values that mean "not measured", such as -200 or ["-999", "error"]. Empty cells always do. By default, so does a
     value that recurs far below three or more columns."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """The unit that a column must be in, if its cells name one. A run fills this in from its own file."""
     text: OneOrMore[str] = ()
     """Columns to read as text, although they look like numbers or dates."""
     names: OneOrMore[str] = ()

@@ -98,8 +98,8 @@ class Interface:
         ends = np.sort([self._place(clamp.low).ravel(), self._place(clamp.high).ravel()], axis=0)
         if ends.min() < max(self.extremes[0], -2 * PORT) or ends.max() > min(self.extremes[1], 2 * PORT):
             raise DeployError(
-                "The inputs no longer fit the firmware's input type at its resolution. "
-                "Deploy again, with a coarser input_resolution if you set one, and reflash."
+                "The input range does not fit the firmware's input type at its resolution. Lower model.extrapolate, or "
+                "deploy with an input_range or a coarser input_resolution; a device in the field then needs a reflash."
             )
         first, last = np.ceil(ends[0] - 1e-6), np.floor(ends[1] + 1e-6)
         return first.astype(np.int64), np.maximum(first, last).astype(np.int64)

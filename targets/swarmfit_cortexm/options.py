@@ -25,7 +25,7 @@ class FirmwareOptions(Options):
     input_range: Interval | None = None
     """Saturate and flag a single input outside this range, in the data's units. Default: the calibrated range."""
     input_resolution: float | None = Field(None, gt=0)
-    """What one count of an input is worth. Default: 1 for whole numbers, or a power of ten that loses no accuracy."""
+    """What one count of an input is worth. Default: 1 for counts such as ADC codes, or a fine power of ten."""
     full_scale: Interval | None = None
     """What the ADC codes 0 and 2 ** input_bits stand for, such as { low = 0, high = 3.3 } for a table in volts."""
     divider: Divider | None = None

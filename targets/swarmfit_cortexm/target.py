@@ -47,6 +47,11 @@ class Firmware(Target):
         with tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
             toolchain = Toolchain.find(self.options.compiler, core, Path(scratch))
             plan = Plan.of(graph, brief, self.options, core)
+            if plan.interface.single and plan.saturates(plan.interface.decode(plan.probes.codes)):
+                raise DeployError(
+                    "Within its input range the model's outputs outgrow 32 bits at this resolution. Lower "
+                    "model.extrapolate, or set input_range or a coarser output_resolution."
+                )
             program = plan.cheapest()
             component = Component(self.options.name or c_name(brief.name), program, plan, brief)
             build = Build(component, toolchain, folder)
@@ -181,9 +186,10 @@ def _deployment(
     manifest: Manifest, emulator: Emulator, plan: Plan, program: Program, verdict: Verdict, notes: list[str]
 ) -> Deployment:
     ran = f"{manifest.name}.c ({program.arithmetic}), compiled by {manifest.compiler}, ran on {emulator.name}"
-    limit = np.maximum(plan.tolerance.limit, plan.tolerance.resolution * (0.6 if plan.tolerance.stated else 1))
-    strayed = (verdict.deviation * plan.tolerance.span).max()
-    passed = f"It is bit-identical to the integer reference and strays at most {strayed:.3g} from the float model"
+    limit = np.maximum(plan.tolerance.limit, plan.tolerance.rounding)
+    passed = (
+        f"It is bit-identical to the integer reference and strays at most {verdict.strayed:.3g} from the float model"
+    )
     monotonic = ", and is as monotonic" if plan.probes.direction.any() else ""
     timed = [] if emulator.times_quickly else ["Instructions and stack were measured on a sample of the vectors."]
     return Deployment(

@@ -36,9 +36,8 @@ class Tolerance:
         """`counts` is the baseline and the resolution, where an image in the field has fixed them."""
         outputs, chances = survey(brief.problem)[1], brief.problem.task == "classification"
         low, high, span = outputs.low, outputs.high, outputs.span
-        stated = [limit for limit in (options.tolerance, brief.allowed_deviation) if limit is not None]
-        if stated:
-            limit = np.full(len(span), min(stated))
+        if stated := options.tolerance or brief.allowed_deviation:
+            limit = np.full(len(span), stated)
         else:
             limit = WITHOUT_ERROR * span if brief.error is None else ERROR_SHARE * np.nan_to_num(brief.error)
             limit = np.maximum(limit, (FINEST_CHANCE if chances else FINEST) * span)
@@ -53,14 +52,19 @@ class Tolerance:
             resolution = np.maximum(wanted, 10.0 ** np.ceil(np.log10(outputs.largest(baseline) / MOST_COUNTS)))
         return cls(limit, least, (low + high) / 2 - baseline, span, baseline, resolution, bool(stated))
 
+    @property
+    def rounding(self) -> Array:
+        """What is always allowed, since outputs are whole counts."""
+        return self.resolution * (0.6 if self.stated else 1)
+
     def reach(self, y: Array) -> Array:
         """1 near the data's range. Far outside it, where a net extrapolates, deviation counts in proportion."""
         return np.maximum(1, np.abs(y - self.middle) / self.span)
 
     def at(self, y: Array) -> Array:
-        """The deviation allowed where the graph gives `y`. Rounding to whole counts is always allowed."""
+        """The deviation allowed where the graph gives `y`."""
         allowed = np.minimum(self.limit * self.reach(y), RELATIVE * np.maximum(np.abs(y), self.least))
-        return np.maximum(allowed, self.resolution * (0.6 if self.stated else 1))
+        return np.maximum(allowed, self.rounding)
 
     def used(self, counts: Array, y: Array) -> float:
         """The largest share of the allowance that `counts` take, beyond the half count that rounding must."""

@@ -67,7 +67,7 @@ class Toolchain:
         """zig takes seconds to build its run-time library the first time, so that is linked only for division."""
         flags = ["-Wl,--gc-sections", "-Wl,-z,max-page-size=4", f"-Wl,-e,{entry}"]
         if self.name == "gcc":
-            return [*flags, "-Wl,--no-warn-rwx-segments", "-nostdlib", "-lgcc"]
+            return [*flags, "-nostdlib", "-lgcc"]
         return flags if divides else [*flags, "-nostdlib"]
 
     def compile(self, source: str) -> str:

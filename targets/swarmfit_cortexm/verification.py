@@ -30,6 +30,8 @@ class Run(NamedTuple):
 class Verdict(NamedTuple):
     failures: list[str]
     deviation: float
+    strayed: float
+    """The largest distance from the float model, in output units."""
     instructions: Array
     stack_bytes: int
 
@@ -51,14 +53,15 @@ def verify(emulator: Emulator, flash: bytes, plan: Plan, program: Program, updat
             f"The firmware differs from the integer reference on {wrong.size:,} of {len(codes):,} vectors: for the "
             f"first it gives {run.counts[wrong[0]].tolist()}, and the reference {counts[wrong[0]].tolist()}."
         )
+    strayed = np.abs(run.counts * tolerance.resolution - probes.y)
     if tolerance.used(run.counts, probes.y) > 1:
-        strayed, allowed = np.abs(run.counts * tolerance.resolution - probes.y), tolerance.at(probes.y)
+        allowed = tolerance.at(probes.y)
         worst = np.unravel_index(np.argmax(strayed / allowed), strayed.shape)
         failures.append(
             f"With {program.arithmetic}, an output strays {strayed[worst]:.3g} from the float model's "
             f"{probes.y[worst]:.6g}, where {allowed[worst]:.3g} is allowed. Loosen tolerance, or widen arithmetic."
         )
-    elif tolerance.stated and (tolerance.limit < tolerance.resolution * 0.6).any():
+    elif tolerance.stated and (tolerance.limit < tolerance.rounding).any():
         failures.append(
             f"Counts of {tolerance.resolution.max():g} cannot keep within {tolerance.limit.min():g} of the float "
             "model. Set a finer output_resolution or a looser limit."
@@ -68,7 +71,9 @@ def verify(emulator: Emulator, flash: bytes, plan: Plan, program: Program, updat
             f"The model is monotonic, but the firmware steps backwards at {reversals:,} codes. "
             'Use arithmetic = "curve", or allow it with monotonic = false.'
         )
-    return Verdict(failures, tolerance.deviation(run.counts, probes.y), timing.instructions, timing.stack_bytes)
+    return Verdict(
+        failures, tolerance.deviation(run.counts, probes.y), strayed.max(), timing.instructions, timing.stack_bytes
+    )
 
 
 def execute(

@@ -77,6 +77,8 @@ def test_a_folder_takes_only_a_comparison_that_extends_its_own(here):
         swarmfit.compare("curve.toml", ["pso"], seeds=seeds, jobs=1, out="kept")
     with pytest.raises(swarmfit.InputError, match="holds another comparison"):
         swarmfit.compare("curve.toml", ["ga"], seeds=2, jobs=1, out="kept")
+    with pytest.raises(swarmfit.InputError, match="holds another comparison"):
+        swarmfit.compare("curve.toml", ["pso"], seeds=2, jobs=1, out="kept", changes={"model.knots": 4})
 
 
 def test_an_edit_to_a_file_beside_the_plugin_makes_its_runs_stale(here):

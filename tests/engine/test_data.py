@@ -128,3 +128,14 @@ def test_sweeps_with_a_second_input_and_replicates_stay_together():
     run = linear({"a": a, "b": b, "y": a + b + rng.normal(size=80)})
     seen, test = read_rows(run.folder)
     assert not set(map(tuple, seen.x)) & set(map(tuple, test.x))
+
+
+def test_what_the_training_file_settles_holds_for_later_files(here):
+    rows = [f"{n} mV,{n % 7 + n / 9:.2f},{n % 5 + n / 8:.2f},{2 * n + n % 5}" for n in range(40)]
+    (here / "log.csv").write_text("\n".join(["a,b,c,y", *rows, *["1 mV,-200,-200,-200"] * 2]))
+    run = swarmfit.fit("log.csv", "y", inputs=["a", "b", "c"], changes={"model": {"use": "linear"}})
+    (here / "new.csv").write_text("a,b,c\n3 mV,1,-200\n4 mV,2,3")
+    assert run.predictions("new.csv").flags["missing_input"].tolist() == [True, False]
+    (here / "new.csv").write_text("a,b,c\n0.003 V,1,2\n0.004 V,2,3")
+    with pytest.raises(swarmfit.InputError, match="is in V, and the model's in mV"):
+        run.predict("new.csv")

@@ -109,3 +109,10 @@ def test_each_output_is_scored_and_the_test_rows_are_listed(here):
     row, a, _, predicted_a, _ = np.loadtxt(run.folder / "test.csv", delimiter=",", skiprows=1).T
     assert a == pytest.approx(x[row.astype(int) - 1] ** 2)
     assert run.scores["test"]["outputs"][0]["max_error"] == pytest.approx(np.abs(predicted_a - a).max())
+
+
+def test_firmware_that_would_saturate_unflagged_is_refused():
+    x = np.linspace(0, 2, 30)
+    scenario = {"model": {"use": "polynomial", "degree": 2, "extrapolate": 50}, "deploy": [{"use": "cortex-m0"}]}
+    with pytest.raises(swarmfit.UnmetError, match=r"model\.extrapolate"):
+        swarmfit.run(scenario, data=(x, x**2 + np.sin(9 * x) / 1e5))

@@ -13,7 +13,7 @@ from typing import Any, Unpack
 
 from swarmfit.comparison.planning import plan, with_budget
 from swarmfit.comparison.summary import comparison_summary, of_scenario
-from swarmfit.comparison.trial import Trial
+from swarmfit.comparison.trial import PLAIN, Trial
 from swarmfit.comparison.workers import carry_out
 from swarmfit.contracts.optimizer import Optimizer
 from swarmfit.contracts.source import Function
@@ -98,15 +98,19 @@ def _require_extension(folder: Path, trials: list[Trial]) -> None:
     if not (folder / "comparison.json").is_file():
         return
     old = Comparison(folder).result
-    planned = {(each.scenario.name, each.entrant, each.scenario.seed): each.scenario.optimizer for each in trials}
+    planned = {(each.scenario.name, each.entrant, each.scenario.seed): each.scenario for each in trials}
+
+    def task(settings: dict[str, Any]) -> dict[str, Any]:
+        budget = [settings.get("optimizer", {}).get(key) for key in ("evaluations", "seconds")]
+        return settings | {"seed": None, "optimizer": budget}
+
     for scenario in old["scenarios"]:
-        budget = [scenario["settings"]["optimizer"].get(key) for key in ("evaluations", "seconds")]
         for entry, seed in product(of_scenario(old, "optimizers", scenario), scenario["seeds"]):
             new = planned.get((scenario["name"], entry["name"], seed))
-            if not new or [new.evaluations, new.seconds] != budget:
+            if not new or (entry["name"] != PLAIN and task(new.to_dict()) != task(scenario["settings"])):
                 raise InputError(
                     f"{folder} holds another comparison: this one lacks {entry['name']} on {scenario['name']} with "
-                    f"seed {seed} at that budget. Name a new folder, or only add scenarios, optimizers and seeds."
+                    f"seed {seed} and those settings. Name a new folder, or only add scenarios, optimizers and seeds."
                 )
 
 

@@ -46,8 +46,8 @@ def scenario_page(result: dict[str, Any], scenario: dict[str, Any]) -> Page:
     title = f"Pairs ({test}; Holm-corrected p; rank-biserial effect, below 0 where a is better)"
     page.parts.append(Sheet("pairs", title, header, rows))
     page.parts += [
-        f"{entry['name']} found nothing within the constraints on {lost} of {len(scenario['seeds'])} seeds. Those "
-        "count as losses on the objective, and are left out of its medians."
+        f"{entry['name']} found no candidate that worked within the constraints on {lost} of "
+        f"{len(scenario['seeds'])} seeds. Those count as losses on the objective, and are left out of its medians."
         for entry in entries
         if (lost := sum(entry["infeasible"]))
     ]

@@ -6,8 +6,6 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from swarmfit.data.dataset import Dataset
 from swarmfit.errors import SwarmfitError
 from swarmfit.host import Host
@@ -81,12 +79,12 @@ class Job:
         with one_blas_thread():
             finished = finish(pick, evaluator)
             began = perf_counter()
-            objectives = evaluator.score([pick]).objectives
+            scores = evaluator.score([pick])
         record = {"evaluations": 1, "seconds": perf_counter() - began, "work": evaluator.work}
-        if not (finished and np.isfinite(objectives).all()):
+        if not (finished and scores.feasible.all()):
             return record
-        best = float(objectives[0, 0])
-        found = {"best": best, "convergence": [(1, best)], "front": objectives.tolist()}
+        best = float(scores.objectives[0, 0])
+        found = {"best": best, "convergence": [(1, best)], "front": scores.objectives.tolist()}
         return record | found | _scores(describe(finished, self.dataset, evaluator))
 
 

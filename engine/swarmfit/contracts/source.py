@@ -38,6 +38,8 @@ class Table:
     spans: Array | None = None
     """Rows x 2: where each row starts and ends along one axis, when rows overlap as map windows do. The host then
     splits into bands along that axis, and leaves gaps so that no two sides overlap."""
+    settled: Mapping[str, Any] = field(default_factory=dict)
+    """Options that were inferred from this file. The run keeps them, and reads its other files with them."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))

@@ -1,6 +1,7 @@
 """Reads, filters, splits and encodes a scenario's rows."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,8 @@ class Dataset:
     """Each test row's group for chances."""
     forecast: dict[str, Array] = field(default_factory=dict)
     """The columns of the rows to forecast."""
+    settled: Mapping[str, Any] = field(default_factory=dict)
+    """As in the main `Table`."""
 
     @property
     def fingerprint(self) -> str:
@@ -75,14 +78,14 @@ def read_tables(scenario: Scenario, host: Host, data: Any = None) -> dict[str, T
     assert scenario.data
     if data is None and scenario.data.path is None:
         raise InputError("data.path: name the data file. From Python, pass data= instead.")
-    reader = Reader(scenario.data, host)
     sides = {side: path for side in ("validation", "test") if isinstance(path := getattr(scenario.split, side), str)}
     if same := [side for side, path in sides.items() if _same(path, scenario.data.path)]:
         raise InputError(f"split.{same[0]}: this is the training file itself. Name another file, or give a share.")
     if _same(sides.get("test"), sides.get("validation")):
         raise InputError("split.test: this is also the validation file, so it would not be sealed. Name another.")
-    given = {"data": scenario.data.path if data is None else data} | sides
-    return {side: reader.read(path) for side, path in given.items()}
+    main = Reader(scenario.data, host).read(scenario.data.path if data is None else data)
+    reader = Reader(scenario.data.model_copy(update=main.settled), host)
+    return {"data": main} | {side: reader.read(path) for side, path in sides.items()}
 
 
 def _same(first: str | None, second: str | None) -> bool:
@@ -158,6 +161,7 @@ def prepare(scenario: Scenario, tables: dict[str, Table], frozen: Encoding | Non
         test_places=1 + np.concatenate([np.flatnonzero(keep) for keep in keeps.values()])[sides.test],
         test_groups=columns[within][sides.test] if within else None,
         forecast=_forecast(main, scenario, encoding),
+        settled=main.settled,
     )
 
 

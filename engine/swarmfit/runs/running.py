@@ -68,6 +68,9 @@ def load_dataset(scenario: Scenario, host: Host, data: Any = None) -> Dataset | 
 
 
 def start(scenario: Scenario, dataset: Dataset | None, host: Host, out: Folder | None, under: Folder | None) -> Run:
+    if dataset and dataset.settled:
+        settled = {f"data.{key}": value for key, value in dataset.settled.items()}
+        scenario = load_scenario(scenario.to_dict(), settled, host.registry)
     tuner = Tuner(scenario, dataset, host)
     handle = Run.create(out, under, scenario.name)
     with locked(handle.folder):

@@ -29,7 +29,6 @@ class Driver:
             )
         self._python = random.Random(search.seed).getstate()
         self._numpy: np.random.BitGenerator = np.random.PCG64([search.seed, 2])
-        self._spare_normal = np.random.get_state(legacy=False)["has_gauss"]  # a swap drops it; saving it is slow
         self.optimizer = self._call(kind, search, options)
         if not hasattr(self.optimizer, "search"):
             raise SwarmfitError(f"The optimizer {self.name!r} must call super().__init__(search, options) first.")
@@ -58,7 +57,7 @@ class Driver:
     def _call(self, function: Callable[..., Out], *arguments: Any) -> Out:
         with _GLOBAL_STATE, blame("optimizer", self.name):
             python, generator = random.getstate(), get_bit_generator()
-            numpy = np.random.get_state(legacy=False) if self._spare_normal else None
+            numpy = np.random.get_state(legacy=False)  # with the spare normal number, which a swap would drop
             random.setstate(self._python)
             set_bit_generator(self._numpy)
             try:
@@ -67,5 +66,5 @@ class Driver:
                 self._python = random.getstate()
                 random.setstate(python)
                 set_bit_generator(generator)
-                if numpy:
+                if numpy["has_gauss"]:
                     np.random.set_state(numpy)

@@ -1,5 +1,7 @@
 """Runs an optimizer on a plain function, as the host does."""
 
+from itertools import product
+
 import numpy as np
 
 from swarmfit import Scores, Search
@@ -11,7 +13,11 @@ def space(levels, unordered=(), blocks=None, objectives=1, seed=0):
     levels = np.zeros(levels, int) if isinstance(levels, int) else np.array(levels)
     indices = np.arange(len(levels))
     blocks = blocks or tuple(slice(index, index + 1) for index in indices)
-    return Search(levels, np.isin(indices, unordered), blocks, objectives, 10**6, seed)
+
+    def every():
+        return ((np.array(at) + 0.5) / levels for at in product(*map(range, levels)))
+
+    return Search(levels, np.isin(indices, unordered), blocks, objectives, 10**6, seed, every if levels.all() else None)
 
 
 def scored(objectives, violations=None):

@@ -31,6 +31,7 @@ def test_a_marker_below_many_columns_is_missing_unless_kept(read_text):
 
 def test_hexadecimal_codes(read_cells):
     assert_columns(read_cells(["0x1F4", "0Xff", "0x0"]), {"n": [7] * 3, "x": [500, 255, 0]})
+    assert "'ERR' is not hexadecimal" in read_cells(["0x1F4", "0xff", "0x10", "ERR"]).faults["x"]
 
 
 @pytest.mark.parametrize("cell", ["about 3", "3..1", "(3)", "4k", "#DIV/0!", "inf", "1e999", "10²", "<5"])
