@@ -1,4 +1,4 @@
-"""Prints each benchmark as a Markdown table, measured in a process of its own."""
+"""Prints each benchmark as a Markdown table, measured in a process of its own. --avx2 keeps all from AVX-512."""
 
 import os
 import subprocess
@@ -11,6 +11,15 @@ ONE_THREAD = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1",
+}
+AVX2_ONLY = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+    "XLA_FLAGS": ONE_THREAD["XLA_FLAGS"].replace(" ", " --xla_cpu_max_isa=AVX2 "),
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
 }
 
 
@@ -28,11 +37,11 @@ def show(name: str) -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def launch(name: str) -> int:
+def launch(name: str, avx2: bool) -> int:
     """Thread counts are read when a library loads, so they are set for a new process."""
     alone = "\nTHREADS = 2" not in SOURCES[name]
     command = [sys.executable, "-m", "benchmarks", "--here", name]
-    return subprocess.call(command, env=os.environ | (ONE_THREAD if alone else {}))
+    return subprocess.call(command, env=os.environ | (ONE_THREAD if alone else {}) | (AVX2_ONLY if avx2 else {}))
 
 
 SOURCES = {
@@ -45,4 +54,5 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--here"]:
         show(sys.argv[2])
     else:
-        sys.exit(max(launch(name) for name in sys.argv[1:] or SOURCES))
+        names = [name for name in sys.argv[1:] if name != "--avx2"]
+        sys.exit(max(launch(name, "--avx2" in sys.argv) for name in names or SOURCES))

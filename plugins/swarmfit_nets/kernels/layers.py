@@ -55,7 +55,7 @@ def _forward(
     for number in loop(net.length):
         step = _step(net, number)
         with when(step.kind.equals(SUMS)):
-            sums_forward(net, step, weights, blocks)
+            sums_forward(net, step, weights, rows, learning)
         with when(step.kind > SUMS):
             pool_forward(net, step, blocks, learning, random)
 

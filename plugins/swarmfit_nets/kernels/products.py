@@ -88,8 +88,8 @@ def multiply(
 
 
 @routine
-def correlate(c: Memory, a: Matrix, b: Matrix, rows: Value, columns: Value, depth: Value) -> None:
-    """c[i * columns + j] += sum over k and the lanes of a[i, k] b[j, k], where `a` and `b` hold vectors."""
+def correlate(c: Memory, stride: Count, a: Matrix, b: Matrix, rows: Value, columns: Value, depth: Value) -> None:
+    """c[i * stride + j] += sum over k and the lanes of a[i, k] b[j, k], where `a` and `b` hold vectors."""
     for i, height in tiles(rows, 3):
         lefts = [a.data + a.rows[i + r] for r in range(height)]
         for j, width in tiles(columns, 4):
@@ -103,7 +103,7 @@ def correlate(c: Memory, a: Matrix, b: Matrix, rows: Value, columns: Value, dept
                     for row, factor in zip(sums, factors, strict=True):
                         row[s] += factor * operand
             for r, row in enumerate(sums):
-                _add_lane_sums(c + ((i + r) * columns + j), row)
+                _add_lane_sums(c + ((i + r) * stride + j), row)
 
 
 @routine

@@ -1,18 +1,24 @@
 """Dense layers and convolutions: target = W source + b, where the source has a column for each window of each block."""
 
 from swarmfit_nets.kernels.passes import Pass
-from swarmfit_nets.kernels.products import ADD, Matrix, add_row_sums, correlate, multiply, transpose
+from swarmfit_nets.kernels.products import ADD, RECTIFIED, Matrix, add_row_sums, correlate, multiply, transpose
 from swarmfit_nets.kernels.staging import cases, loop, when
 from swarmfit_nets.kernels.steps import Program, Step, whole_vectors
-from swarmfit_nets.kernels.values import LANES, Memory, Value, splat
+from swarmfit_nets.kernels.values import LANES, Memory, Value, at_least, integer, splat, where
 from swarmfit_nets.kernels.winograd import Winograd
 
+FEW_ROWS = LANES // 4
 
-def sums_forward(net: Program, step: Step, weights: Memory, blocks: Value) -> None:
-    source, target, bias = _source(net, step), _target(net, step), _bias(step, weights)
-    for tiled in cases(step.tiling > 0, (False, True)):
-        if tiled:
+
+def sums_forward(net: Program, step: Step, weights: Memory, rows: Value, learning: Value) -> None:
+    source, target, bias, blocks = _source(net, step), _target(net, step), _bias(step, weights), whole_vectors(rows)
+    # Only in training, since a prediction must not round differently for the rows that come with it.
+    few = (rows <= FEW_ROWS) & (step.by_rows > 0) & (learning > 0)
+    for way in cases(where(few, integer(2), where(step.tiling > 0, integer(1), 0)), ("plain", "tiled", "few")):
+        if way == "tiled":
             Winograd(net, step, blocks).forward(source, target, weights, bias)
+        elif way == "few":
+            _forward_by_rows(net, step, weights, rows)
         else:
             sizes = step.units, blocks * step.places, step.size
             multiply(target, _weight(net, step, weights), source, *sizes, step.forward_mode, bias)
@@ -31,7 +37,7 @@ def sums_backward(net: Program, step: Step, job: Pass, blocks: Value) -> None:
             continue
         add_row_sums(_bias(step, job.gradient), delta, step.units, places)
         with when(step.by_rows.equals(0)):
-            correlate(job.gradient + step.weight, delta, source, step.units, step.size, places)
+            correlate(job.gradient + step.weight, step.size, delta, source, step.units, step.size, places)
         with when(step.by_rows > 0):
             _add_gradient_by_rows(net, step, job, blocks)
         with when(passing):
@@ -39,11 +45,28 @@ def sums_backward(net: Program, step: Step, job: Pass, blocks: Value) -> None:
             multiply(earlier, weight, delta, step.size, places, step.units, step.backward_mode, job.gradient)
 
 
-def _add_gradient_by_rows(net: Program, step: Step, job: Pass, blocks: Value) -> None:
-    """A wide dense layer has too many weights to sum each across the lanes, so its source is turned to put cells there.
+def _forward_by_rows(net: Program, step: Step, weights: Memory, rows: Value) -> None:
+    """A few rows would leave most lanes idle, so their cells go there."""
+    target, bias, turned = net.work + step.target, _bias(step, weights), _turned(net, step, integer(1))
+    for unit in loop(step.units):
+        target[unit * LANES] = splat(bias[unit])
+    weight = _weight(net, step, weights)._replace(columns=turned.columns)
+    correlate(target, LANES, weight, turned, step.units, rows, whole_vectors(step.size))
+    with when(step.forward_mode.equals(RECTIFIED)):
+        for at in loop(step.units * LANES, step=LANES):
+            target[at] = at_least(target.vector(at), 0)
 
-    The turned rows are padded with zeros to whole vectors, which add nothing to the weights that follow.
-    """
+
+def _add_gradient_by_rows(net: Program, step: Step, job: Pass, blocks: Value) -> None:
+    """A wide dense layer has too many weights to sum each across the lanes, so its cells go there."""
+    turned = _turned(net, step, blocks)
+    gradient = _weight(net, step, job.gradient)._replace(columns=turned.columns)
+    delta = _target(net, step)._replace(columns=net.tables + step.target_rows)
+    multiply(gradient, delta, turned, step.units, whole_vectors(step.size), job.rows, ADD, job.gradient)
+
+
+def _turned(net: Program, step: Step, blocks: Value) -> Matrix:
+    """The source with each row's cells side by side. Zeros pad them to whole vectors, and cancel what they meet."""
     source = _source(net, step)
     turned = Matrix(net.work + step.by_rows, net.tables + step.turned_rows, source.rows)
     for block in loop(blocks):
@@ -56,9 +79,7 @@ def _add_gradient_by_rows(net: Program, step: Step, job: Pass, blocks: Value) ->
         for cell in loop(step.size, start=step.size & -LANES):
             for lane, row in enumerate(rows):
                 row[cell] = values[cell * LANES + lane]
-    gradient = _weight(net, step, job.gradient)._replace(columns=source.rows)
-    delta = _target(net, step)._replace(columns=net.tables + step.target_rows)
-    multiply(gradient, delta, turned, step.units, whole_vectors(step.size), job.rows, ADD, job.gradient)
+    return turned
 
 
 def _source(net: Program, step: Step) -> Matrix:

@@ -61,7 +61,7 @@ class Winograd:
             sums, inputs, products = self.sums[plane], self.inputs[plane], self.gradient[plane].data
             for at in loop(self.tiling.weight_plane, step=LANES):
                 products[at] = splat(0)
-            correlate(products, sums, inputs, units, channels, self.tiles)
+            correlate(products, channels, sums, inputs, units, channels, self.tiles)
             with when(passing):
                 multiply(inputs, self.weights[plane].transposed, sums, channels, self.tiles, units, SET, gradient)
         self.gradient.empty(_transposed(G), self._filters(gradient), 3, adding=True)

@@ -32,7 +32,7 @@ CASES = [
     (dense(4, 6, 9, output="softmax"), "squared", 10),
     (dense(4, 6, 3, output="sigmoid"), "cross_entropy", 150),
     (dense(17, 2), "squared", 9),
-    (dense(19, 17, 16, 1), "squared", 131),
+    *((dense(35, 33, 32, 1, hidden=kind), "squared", rows) for kind, rows in (("tanh", 131), ("tanh", 1), ("relu", 2))),
     *(
         (images((2, 8, 9), Conv(5, 2, 3, kind), Pool(pool, *window), Conv(3, 2, 2, kind)), "cross_entropy", 19)
         for kind in HIDDEN
