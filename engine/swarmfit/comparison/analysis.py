@@ -99,10 +99,12 @@ def _verdict(pairs: list[dict[str, Any]], claim: str, seeds: int, where: str = "
         counted = f"{len(pairs)} pairs need" if len(pairs) > 1 else "a pair needs"
         few = f", and too few seeds to tell: {counted} at least {needed}" if seeds < needed else ""
         return f"no clear difference{where}{few}."
-    wins = sorted(beaten.items(), key=lambda item: -len(item[1]))
+    alike: dict[str, list[str]] = {}
+    for winner, losers in sorted(beaten.items(), key=lambda item: -len(item[1])):
+        alike.setdefault(", ".join(losers), []).append(winner)
     sentences = [
-        f"{winner} {claim if index == 0 else 'better than'} {', '.join(losers)}"
-        for index, (winner, losers) in enumerate(wins)
+        f"{'each of ' * (len(winners) > 1)}{', '.join(winners)} {'better than' if index else claim} {losers}"
+        for index, (losers, winners) in enumerate(alike.items())
     ]
     rest = "; no clear difference in the other pairs" if any(not pair["better"] for pair in pairs) else ""
     return f"{'; '.join(sentences)}{rest}."

@@ -26,7 +26,7 @@ def scenario_page(result: dict[str, Any], scenario: dict[str, Any]) -> Page:
         page.parts.append(f"On the sealed test rows: {verdicts['test']}")
     entries = of_scenario(result, "optimizers", scenario)
     columns = {"objective": "hypervolume" if scenario["hypervolume"] else "objective"}
-    columns |= {side: f"{side} {metric}" for side in ("validation", "test")}
+    columns |= {side: side for side in ("validation", "test")}
     columns |= {"evaluations": "evaluations", "seconds": "seconds", "work": "epochs"}
     columns = {field: name for field, name in columns.items() if any(any(entry[field]) for entry in entries)}
 
@@ -36,7 +36,8 @@ def scenario_page(result: dict[str, Any], scenario: dict[str, Any]) -> Page:
         return "{} [{}, {}]".format(*map(shown, interval))
 
     rows = [[entry["name"], *(cell(field, entry["medians"][field]) for field in columns)] for entry in entries]
-    page.parts.append(Sheet("medians", "Medians [95% bootstrap interval]", ["optimizer", *columns.values()], rows))
+    title = "Medians [95% bootstrap interval]" + f"; scores are {metric}" * ("test" in verdicts)
+    page.parts.append(Sheet("medians", title, ["optimizer", *columns.values()], rows))
     header = ["a", "b", *(f"{question} {name}" for question in verdicts for name in ("p", "effect", "winner"))]
     rows = [
         [pair["a"], pair["b"], *(pair[question][field] for question in verdicts for field in ("p", "effect", "better"))]

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from swarmfit.reports.export import latex, sheet_columns, write_csv
 from swarmfit.reports.page import Page, render
@@ -80,8 +80,8 @@ def log_axis(axes: Axes, which: str, values: Any, always: bool = False) -> None:
         axis.set_major_formatter(lambda value, _: f"{value:g}")
         axis.set_label_text(f"{axis.get_label_text()} (log scale)")
         axis.set_minor_locator(NullLocator())
-        if high < 30 * low:
-            axis.set_major_locator(MaxNLocator(6))
+        if high < 100 * low:
+            axis.set_major_locator(MaxNLocator(6) if high < 6 * low else LogLocator(subs=(1, 2, 5)))
 
 
 def _draw(drawing: Drawing, folder: Path, name: str) -> str:
