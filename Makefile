@@ -9,7 +9,7 @@ demo: $(VENV)/.firmware
 	$(BIN)/swarmfit run nba
 
 test: lint
-	$(BIN)/pytest -q -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ from swarmfit.limits import MAX_ROWS
 from swarmfit.ops import Array
 from swarmfit.registry import blame
 from swarmfit.scenario import Data, Scenario
+from swarmfit.threads import one_blas_thread
 from swarmfit.validation import validate
 
 
@@ -35,7 +36,7 @@ class Reader:
         path, part = split_part(given)
         if not path.is_file():
             raise InputError(f"The data file {path} does not exist. Paths in a scenario are relative to that file.")
-        with blame("data source", self.name):
+        with blame("data source", self.name), one_blas_thread():
             table = self.source.read(path, part, answers)
             if len({len(values) for values in table.columns.values()}) != 1:
                 raise SwarmfitError(f"The data source {self.name!r} must return columns of one length.")
