@@ -1,5 +1,6 @@
 """The commands that train models and use them."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -89,7 +90,8 @@ def predict(run: str, data: str, picture: str | None, as_json: bool, **given: An
         cells = {name: [cell if cell == cell else None for cell in cells] for name, cells in columns.items()}
         click.echo(json.dumps(cells, default=str))
     else:
-        found.write_csv(sys.stdout.buffer)
+        found.write_csv(text := io.BytesIO())  # polars would hide a closed pipe from click
+        sys.stdout.buffer.write(text.getbuffer())
 
 
 @click.command()
