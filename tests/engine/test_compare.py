@@ -72,6 +72,12 @@ def test_meeting_no_constraint_is_a_loss_and_no_failure():
     assert result["pairs"][0]["objective"]["better"] == "pso"
 
 
+def test_fronts_that_meet_no_constraint_at_all_are_still_reported(here):
+    never = swarmfit.function(lambda x: [x[0], -x[0]], [(0, 1)], objectives=2, constraint=lambda x: 1)
+    result = swarmfit.compare(never, ["nsga2"], seeds=2, evaluations=40, jobs=1, out="none").result
+    assert all(all(entry["infeasible"]) for entry in result["optimizers"]) and (here / "none/report.html").is_file()
+
+
 def test_a_folder_takes_only_a_comparison_that_extends_its_own(here):
     for seeds in (1, 2):
         swarmfit.compare("curve.toml", ["pso"], seeds=seeds, jobs=1, out="kept")

@@ -70,7 +70,8 @@ def test_narrow_ranges_far_from_zero_are_counted_from_an_origin(inputs, tmp_path
 
 def test_an_adc_too_coarse_for_the_data_is_pointed_out(tmp_path):
     built = deploy(THERMISTOR, brief_for(THERMISTOR, OHMS, 1e-3), tmp_path, input_bits=6, divider={"resistance": 1e4})
-    assert built.verified and "rounding an input" in built.notes[2]
+    (note,) = (note for note in built.notes if "rounding an input" in note)
+    assert built.verified and built.input_rounding > 1 and f"{built.input_rounding:.3g}" in note
 
 
 @pytest.mark.parametrize(
