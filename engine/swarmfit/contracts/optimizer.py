@@ -71,6 +71,12 @@ class Optimizer(ABC):
         self.options = options
         self.rng = np.random.default_rng(search.seed)
 
+    def start_from(self, points: Array, scores: Scores) -> None:  # noqa: B027
+        """Where the model knows good points, the host scores them first and calls this once, before the first `ask`.
+
+        There may be any number of them, some failed. An optimizer may take the best as its first population.
+        """
+
     @abstractmethod
     def ask(self) -> Array | None:
         """The next batch, of any size, as points x dimensions within [0, 1]; None when there is nothing left to try."""
