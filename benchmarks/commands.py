@@ -66,7 +66,7 @@ def write_inputs(folder: Path) -> None:
 
 def finding_plugins(site: str) -> float:
     """Milliseconds to find and register every plugin, which is all that installed ones add to a run's start."""
-    code = "import time, swarmfit.registry as r; t = time.perf_counter(); r.Registry(); print(time.perf_counter() - t)"
+    code = "import time, swarmfit.host.registry as r; t = time.time(); r.Registry(); print(time.time() - t)"
     environment = os.environ | {"PYTHONPATH": site}
     return 1000 * min(float(subprocess.check_output([sys.executable, "-c", code], env=environment)) for _ in range(7))
 

@@ -17,7 +17,7 @@ import swarmfit
 from benchmarks.commands import command
 from benchmarks.measuring import REAL_DATA, Row
 from swarmfit.data.split import Layout, divide
-from swarmfit.scenario import Split
+from swarmfit.scenario.schema import Split
 from swarmfit_geomagnetic.matching import matching_probability
 from swarmfit_geomagnetic.options import GeomagneticOptions
 from swarmfit_geomagnetic.source import read_survey

@@ -7,9 +7,9 @@ from sklearn import datasets
 
 from benchmarks.measuring import REAL_DATA
 from swarmfit.data.reading import Reader
-from swarmfit.host import Host
-from swarmfit.scenario import Data
-from swarmfit.scenario_files import built_ins
+from swarmfit.host.job import Host
+from swarmfit.scenario.files import built_ins
+from swarmfit.scenario.schema import Data
 
 CURVES = {
     "photoresistor-gl5516.csv": ("adc10", "lux"),

@@ -7,10 +7,15 @@ if TYPE_CHECKING:
     from swarmfit import ops as ops
     from swarmfit.comparison.running import Comparison as Comparison
     from swarmfit.comparison.running import compare as compare
-    from swarmfit.compiling import cache_folder as cache_folder
-    from swarmfit.compiling import kernel as kernel
+    from swarmfit.contracts.errors import DeployError as DeployError
+    from swarmfit.contracts.errors import InputError as InputError
+    from swarmfit.contracts.errors import SwarmfitError as SwarmfitError
+    from swarmfit.contracts.levels import find_levels as find_levels
     from swarmfit.contracts.model import Candidate as Candidate
+    from swarmfit.contracts.model import Constant as Constant
+    from swarmfit.contracts.model import Explanation as Explanation
     from swarmfit.contracts.model import Fold as Fold
+    from swarmfit.contracts.model import Goal as Goal
     from swarmfit.contracts.model import Model as Model
     from swarmfit.contracts.model import Problem as Problem
     from swarmfit.contracts.model import Rows as Rows
@@ -28,18 +33,20 @@ if TYPE_CHECKING:
     from swarmfit.contracts.target import Deployment as Deployment
     from swarmfit.contracts.target import Estimate as Estimate
     from swarmfit.contracts.target import Target as Target
-    from swarmfit.errors import DeployError as DeployError
-    from swarmfit.errors import InputError as InputError
-    from swarmfit.errors import SwarmfitError as SwarmfitError
     from swarmfit.estimators import SwarmClassifier as SwarmClassifier
     from swarmfit.estimators import SwarmRegressor as SwarmRegressor
     from swarmfit.fitting.running import fit as fit
-    from swarmfit.graph import Graph as Graph
-    from swarmfit.hashing import mix as mix
-    from swarmfit.hooks import Plugin as Plugin
-    from swarmfit.hooks import hookimpl as hookimpl
-    from swarmfit.host import Progress as Progress
-    from swarmfit.limits import require_memory as require_memory
+    from swarmfit.graph.chain import Graph as Graph
+    from swarmfit.graph.coverage import Coverage as Coverage
+    from swarmfit.graph.coverage import Gap as Gap
+    from swarmfit.host.hooks import Plugin as Plugin
+    from swarmfit.host.hooks import hookimpl as hookimpl
+    from swarmfit.host.job import Progress as Progress
+    from swarmfit.host.limits import require_memory as require_memory
+    from swarmfit.machine.compiling import cache_folder as cache_folder
+    from swarmfit.machine.compiling import kernel as kernel
+    from swarmfit.machine.hashing import mix as mix
+    from swarmfit.machine.threads import thread_map as thread_map
     from swarmfit.minimizing import Minimum as Minimum
     from swarmfit.minimizing import function as function
     from swarmfit.minimizing import minimize as minimize
@@ -54,25 +61,37 @@ if TYPE_CHECKING:
     from swarmfit.runs.running import run as run
     from swarmfit.runs.updating import recalibrate as recalibrate
     from swarmfit.runs.updating import upload as upload
-    from swarmfit.threads import thread_map as thread_map
 
 _HOMES = {
-    "compiling": ("cache_folder", "kernel"),
-    "contracts.model": ("Candidate", "Fold", "Model", "Problem", "Rows", "Trained", "Vector"),
+    "machine.compiling": ("cache_folder", "kernel"),
+    "contracts.model": (
+        "Candidate",
+        "Constant",
+        "Explanation",
+        "Fold",
+        "Goal",
+        "Model",
+        "Problem",
+        "Rows",
+        "Trained",
+        "Vector",
+    ),
     "contracts.optimizer": ("Optimizer", "Scores", "Search"),
     "contracts.options": ("Interval", "Options"),
     "contracts.source": ("Function", "Source", "Table"),
     "contracts.target": ("Brief", "Deployment", "Estimate", "Target"),
-    "errors": ("DeployError", "InputError", "SwarmfitError"),
-    "graph": ("Graph",),
-    "hashing": ("mix",),
-    "hooks": ("Plugin", "hookimpl"),
-    "limits": ("require_memory",),
-    "ops": ("Array",),
+    "contracts.errors": ("DeployError", "InputError", "SwarmfitError"),
+    "graph.chain": ("Graph",),
+    "machine.hashing": ("mix",),
+    "host.hooks": ("Plugin", "hookimpl"),
+    "host.limits": ("require_memory",),
+    "contracts.levels": ("find_levels",),
+    "graph.coverage": ("Coverage", "Gap"),
+    "machine.arrays": ("Array",),
     "comparison.running": ("Comparison", "compare"),
     "estimators": ("SwarmClassifier", "SwarmRegressor"),
     "fitting.running": ("fit",),
-    "host": ("Progress",),
+    "host.job": ("Progress",),
     "minimizing": ("Minimum", "function", "minimize"),
     "runs.deploying": ("deploy",),
     "runs.handle": ("Run", "UnmetError"),
@@ -80,7 +99,7 @@ _HOMES = {
     "runs.prediction": ("Prediction",),
     "runs.running": ("resume", "run"),
     "runs.updating": ("recalibrate", "upload"),
-    "threads": ("thread_map",),
+    "machine.threads": ("thread_map",),
 }
 
 

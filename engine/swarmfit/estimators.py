@@ -11,12 +11,12 @@ from swarmfit.contracts.model import Problem, Rows
 from swarmfit.data.dataset import Dataset, Visible
 from swarmfit.data.encoding import Encoding, Field
 from swarmfit.data.split import Layout, divide
-from swarmfit.graph import Graph
-from swarmfit.host import Host
-from swarmfit.metrics import both_classes
-from swarmfit.ops import Array
-from swarmfit.scenario import FAR
-from swarmfit.scenario_files import parse_scenario
+from swarmfit.graph.chain import Graph
+from swarmfit.host.job import Host
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.files import parse_scenario
+from swarmfit.scenario.schema import FAR
+from swarmfit.training.metrics import both_classes
 from swarmfit.tuning.tuner import Tuner
 
 MIN_ROWS_TO_VALIDATE = 20

@@ -6,13 +6,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.optimizer import Optimizer
 from swarmfit.contracts.source import Function
-from swarmfit.errors import InputError, SwarmfitError
-from swarmfit.host import Host, HostOptions
-from swarmfit.ops import Array
+from swarmfit.host.job import Host, HostOptions
+from swarmfit.machine.arrays import Array
 from swarmfit.reports.summary import run_summary
-from swarmfit.scenario_files import parse_scenario
+from swarmfit.scenario.files import parse_scenario
 from swarmfit.tuning.tuner import Tuner
 
 

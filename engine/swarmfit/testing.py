@@ -14,11 +14,11 @@ from swarmfit.authoring.checks.optimizers import OptimizerSuite
 from swarmfit.authoring.checks.sources import FunctionSuite, SourceSuite
 from swarmfit.authoring.checks.suite import Suite
 from swarmfit.authoring.checks.targets import TargetSuite
+from swarmfit.contracts.errors import SwarmfitError
 from swarmfit.contracts.source import Function
-from swarmfit.errors import SwarmfitError
-from swarmfit.host import Host, HostOptions
+from swarmfit.host.job import Host, HostOptions
+from swarmfit.machine.threads import one_blas_thread
 from swarmfit.runs.storage import Folder
-from swarmfit.threads import one_blas_thread
 
 SUITES: dict[str, type[Suite]] = {
     "optimizer": OptimizerSuite,

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from swarmfit.metrics import score
+from swarmfit.training.metrics import score
 from swarmfit.tuning.chances import chances, record
 
 RNG = np.random.default_rng(0)

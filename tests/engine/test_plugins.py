@@ -8,9 +8,9 @@ import pytest
 
 import swarmfit
 from swarmfit import testing
-from swarmfit.host import Host
+from swarmfit.host.job import Host
 from swarmfit.ops import Dense
-from swarmfit.scenario_files import built_ins
+from swarmfit.scenario.files import built_ins
 
 BUILT_IN = [entry.plugin.name for entry in Host.of({}).registry.entries if entry.built_in]
 DATA = built_ins()["nba"].parent / "data"

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import swarmfit
 from swarmfit.authoring.schema import scenario_schema
 from swarmfit.data.dataset import prepare, read_tables
-from swarmfit.host import Host
-from swarmfit.scenario_files import built_ins, load_scenario, parse_scenario
+from swarmfit.host.job import Host
+from swarmfit.scenario.files import built_ins, load_scenario, parse_scenario
 from swarmfit.tuning.tuner import Tuner
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmfit import Problem, Rows
-from swarmfit.host import Host
+from swarmfit.host.job import Host
 from swarmfit.search.candidates import Candidates
 
 X = np.linspace(1, 2, 20)[:, None]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from swarmfit import InputError
 from swarmfit.data.split import Layout, divide
-from swarmfit.scenario import Split
+from swarmfit.scenario.schema import Split
 
 seeds = st.integers(0, 1000)
 splits = st.sampled_from([{}, {"folds": 3}, {"validation": 0.3}, {"test": 0}, {"test": 3, "validation": 2}])

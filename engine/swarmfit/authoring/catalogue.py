@@ -3,11 +3,11 @@
 import json
 from typing import Any, Unpack
 
-from swarmfit.errors import SwarmfitError
-from swarmfit.host import Host, HostOptions
-from swarmfit.registry import HOOKS, Entry
+from swarmfit.contracts.errors import SwarmfitError
+from swarmfit.host.job import Host, HostOptions
+from swarmfit.host.registry import HOOKS, Entry
 from swarmfit.reports.page import Page, Sheet
-from swarmfit.scenario_files import built_ins, read_toml
+from swarmfit.scenario.files import built_ins, read_toml
 
 
 def plugins(name: str | None = None, **host_options: Unpack[HostOptions]) -> dict[str, Any]:

@@ -11,14 +11,14 @@ from typing import Any, Unpack
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.data.columns import find
 from swarmfit.data.reading import Reader, split_part
 from swarmfit.data.roles import assign_roles
-from swarmfit.errors import InputError
-from swarmfit.host import Host, HostOptions
+from swarmfit.host.job import Host, HostOptions
 from swarmfit.runs.storage import Folder, slug
-from swarmfit.scenario import Data, Scenario
-from swarmfit.scenario_files import PATH_KEYS, built_ins, read_toml
+from swarmfit.scenario.files import PATH_KEYS, built_ins, read_toml
+from swarmfit.scenario.schema import Data, Scenario
 
 
 def _render(template: str, **values: Any) -> str:

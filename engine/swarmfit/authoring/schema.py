@@ -5,8 +5,8 @@ from typing import Any, Unpack
 from pydantic.json_schema import models_json_schema
 
 from swarmfit.contracts.source import Function
-from swarmfit.host import Host, HostOptions
-from swarmfit.scenario import ModelKeys, Scenario
+from swarmfit.host.job import Host, HostOptions
+from swarmfit.scenario.schema import ModelKeys, Scenario
 from swarmfit.search.space import Choice, Range
 
 DEFAULTS = {"model": "mlp", "optimizer": "pso", "data": "table"}

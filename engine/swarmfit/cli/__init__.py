@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from swarmfit.cli import discovery, firmware, training
-from swarmfit.errors import InputError, SwarmfitError
+from swarmfit.contracts.errors import InputError, SwarmfitError
 
 
 class Commands(click.Group):
@@ -40,7 +40,7 @@ def _explained(error: BaseException) -> str:
 @click.version_option(package_name="swarmfit")
 def main() -> None:
     """From a data file to a small tuned model and verified Cortex-M firmware."""
-    from swarmfit.compiling import cache_folder
+    from swarmfit.machine.compiling import cache_folder
 
     # Set before these libraries load: swarmfit runs its own threads, and keeps all that it caches in one place.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from swarmfit.host import Progress
+    from swarmfit.host.job import Progress
     from swarmfit.reports.page import Page
 
 LINE_SECONDS = 5
@@ -27,7 +27,7 @@ def watched() -> Iterator[Any]:
     from rich.progress import BarColumn, TextColumn
     from rich.progress import Progress as Bar
 
-    from swarmfit import compiling
+    from swarmfit.machine import compiling
 
     console = Console(stderr=True)
     bar = Bar(BarColumn(24), TextColumn("{task.description}"), console=console, transient=True, auto_refresh=False)

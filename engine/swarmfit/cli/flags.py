@@ -11,7 +11,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 def _pairs(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
     if not pairs:
         return {}
-    from swarmfit.scenario_files import parse_value
+    from swarmfit.scenario.files import parse_value
 
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise click.BadParameter(f"{bad[0]!r} is not KEY=VALUE, such as optimizer.use=ga.")

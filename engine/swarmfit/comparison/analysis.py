@@ -7,7 +7,7 @@ import numpy as np
 
 from swarmfit.comparison import statistics
 from swarmfit.comparison.trial import Trial
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 QUESTIONS = ("objective", "test")
 

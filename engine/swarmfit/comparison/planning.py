@@ -7,12 +7,12 @@ from functools import lru_cache, partial
 from typing import Any
 
 from swarmfit.comparison.trial import PLAIN, Trial
+from swarmfit.contracts.errors import InputError
 from swarmfit.data.dataset import Dataset, prepare, read_tables
-from swarmfit.errors import InputError
-from swarmfit.host import Host
+from swarmfit.host.job import Host
 from swarmfit.runs.storage import versions
-from swarmfit.scenario import Scenario
-from swarmfit.scenario_files import load_scenario, parse_scenario, parse_value
+from swarmfit.scenario.files import load_scenario, parse_scenario, parse_value
+from swarmfit.scenario.schema import Scenario
 from swarmfit.tuning.tuner import Tuner
 
 MAX_TRIALS = 100_000

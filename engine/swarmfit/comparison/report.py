@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from swarmfit.comparison.summary import of_scenario, ranks_page, scenario_page
 from swarmfit.reports.document import Drawing, Section, log_axis, write_report
 from swarmfit.runs.storage import read_json, slug
-from swarmfit.scenario_files import shareable
+from swarmfit.scenario.files import shareable
 
 Entries = list[dict[str, Any]]
 

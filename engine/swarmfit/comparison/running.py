@@ -15,13 +15,13 @@ from swarmfit.comparison.planning import plan, with_budget
 from swarmfit.comparison.summary import comparison_summary, of_scenario
 from swarmfit.comparison.trial import PLAIN, Trial
 from swarmfit.comparison.workers import carry_out
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.optimizer import Optimizer
 from swarmfit.contracts.source import Function
-from swarmfit.errors import InputError
-from swarmfit.host import Host, HostOptions, Progress
+from swarmfit.host.job import Host, HostOptions, Progress
 from swarmfit.runs.handle import Stored
 from swarmfit.runs.storage import TRIALS, Folder, is_vacant, locked, read_json, versions, write_json
-from swarmfit.scenario_files import ScenarioLike, load_scenario, with_data
+from swarmfit.scenario.files import ScenarioLike, load_scenario, with_data
 
 
 class Comparison(Stored):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 ALPHA = 0.05
 

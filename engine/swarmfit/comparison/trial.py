@@ -6,13 +6,13 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from swarmfit.contracts.errors import SwarmfitError
 from swarmfit.data.dataset import Dataset
-from swarmfit.errors import SwarmfitError
-from swarmfit.host import Host
-from swarmfit.registry import Registry
-from swarmfit.scenario import Scenario
+from swarmfit.host.job import Host
+from swarmfit.host.registry import Registry
+from swarmfit.machine.threads import one_blas_thread
+from swarmfit.scenario.schema import Scenario
 from swarmfit.search.evaluation import ModelEvaluator
-from swarmfit.threads import one_blas_thread
 from swarmfit.tuning.finishing import finish
 from swarmfit.tuning.tuner import Tuner, describe
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 from swarmfit.comparison.trial import Trial
-from swarmfit.host import Host
+from swarmfit.host.job import Host
 
 Outcomes: TypeAlias = Generator[tuple[Trial, dict[str, Any]], None, None]
 

@@ -1,15 +1,15 @@
 """The model contract: train a batch of candidates, predict, and lower one to a graph. It never sees test rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from swarmfit.contracts import options as typed
-from swarmfit.graph import Graph
-from swarmfit.ops import Array
+from swarmfit.graph.chain import Graph
+from swarmfit.machine.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,12 @@ class Problem:
     rows: Rows
     """All the training and validation rows. The finished graph never gets input beyond their range or `reach`."""
     reach: Array | None = None
-    """The least and the greatest input that the graph must serve, where the user asks for more than the rows span."""
+    """The least and the greatest input that the graph must serve, where that is more than the rows span."""
+    input_names: tuple[str, ...] = ()
+    output_names: tuple[str, ...] = ()
+    """The user's names for the features and the outputs, where there are any. They are text, never code."""
+    laws: tuple[str, ...] = ()
+    """The laws that plugins have registered, as arithmetic in x, for a model that searches formulas."""
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -62,6 +67,43 @@ class Fold:
     """Rows for early stopping. None in cross-validation, whose held-out rows stay hidden, and in a refit."""
     final: bool = False
     """True when the winner is trained for delivery, which may take longer than a candidate's training."""
+    effort: float = 1
+    """In a race on epochs, the share of its usual training that a candidate should get."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What `fit` was asked for, and what it found out about the rows."""
+
+    sized: bool = False
+    """Whether size counts beside error, so that models of many sizes are wanted."""
+    deployed: bool = False
+    """Whether the model must suit a small chip."""
+    set_points: int = 0
+    """The different settings among the rows: the number of rows, less repeated readings."""
+    levels: tuple[int, ...] = ()
+    """For a regression on at most four columns of numbers, the number of levels of each. Otherwise empty."""
+    scales: Mapping[str, Any] = field(default_factory=dict)
+    """The host's keys that are worth searching for a curve, such as `log_inputs`. Add them to a suggestion."""
+    formula: str | None = None
+    """The user's own law. Only a model that can fit it is asked for suggestions."""
+
+
+class Constant(NamedTuple):
+    name: str
+    value: float
+    error: float | None
+    """Its standard error, where the rows leave one to estimate."""
+
+
+class Explanation(NamedTuple):
+    """A model that people can read."""
+
+    text: str
+    latex: str = ""
+    constants: tuple[Constant, ...] = ()
+    uncertainty: Callable[[Array], Array] | None = None
+    """For rows x features, the half width of the 95% band around each output."""
 
 
 class Vector(NamedTuple):
@@ -72,6 +114,13 @@ class Vector(NamedTuple):
     parts: tuple[int, ...]
     """The length of each run that belongs together. Where searched options vary a length, a candidate gets the
     start of the longest version of each part."""
+    choices: tuple[int, ...] = ()
+    """Set by `of_choices`."""
+
+    @classmethod
+    def of_choices(cls, counts: Sequence[int]) -> "Vector":
+        """Whole numbers in place of real ones, such as the genes of a formula. Each is from 0 to its count less 1."""
+        return cls(0, 1, (), tuple(counts))
 
 
 class Candidate(NamedTuple):
@@ -101,16 +150,51 @@ class Trained(ABC):
         """The training loss after each epoch, if it was kept. The host asks only after a final training."""
         return None
 
+    def explanation(self, index: int) -> Explanation | None:
+        """The candidate in words and constants, if it has such a form. The host asks only after a final training."""
+        return None
+
 
 class Model:
     """Implement `fit` for one candidate at a time, or `train` for a whole batch."""
 
     Options: ClassVar[type[typed.Options]] = typed.Options
+    fits_formulas: ClassVar[bool] = False
+    """Whether `suggest` heeds `Goal.formula`."""
 
     def __init__(self, problem: Problem, jobs: int = 1) -> None:
         """Raise `InputError` if the model cannot serve this problem. `jobs` is the number of threads it may use."""
         self.problem = problem
         self.jobs = jobs
+
+    @classmethod
+    def suggest(cls, problem: Problem, goal: Goal) -> list[dict[str, Any]]:
+        """What `fit` should try: tables of options as in a scenario, with ranges and choices, and without `use`.
+
+        `fit` tries every version of them. A table with a vector or a real range adds the key "evaluations", for the
+        budget that an optimizer should then get. By default a model does not take part in `fit`.
+        """
+        return []
+
+    @classmethod
+    def starter(cls, problem: Problem) -> str | None:
+        """Commented lines of TOML for `[model]`, which `swarmfit new scenario` writes, if it suits the problem."""
+        return None
+
+    def starts(self, options: Any) -> Sequence[Array]:
+        """Vectors of choices that are worth trying before an optimizer proposes any."""
+        return ()
+
+    def label(self, candidate: Candidate) -> str | None:
+        """What its vector of choices stands for, in a few words, for the table of trials."""
+        return None
+
+    def expected_error(self, candidates: Sequence[Candidate], fold: Fold, held_out: Array) -> Array:
+        """What the search should believe of each candidate, given its error on held-out rows.
+
+        With few rows and many candidates, some are lucky. This is the place for a prior. `fold` has all the rows.
+        """
+        return held_out
 
     def vector(self, options: Any) -> Vector | None:
         """What else these options ask to have searched.

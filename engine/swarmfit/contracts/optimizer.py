@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from swarmfit.contracts import options as typed
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 INFEASIBLE = 1e30
 

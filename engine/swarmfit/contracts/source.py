@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from swarmfit.contracts import options as typed
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

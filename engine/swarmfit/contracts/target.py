@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from swarmfit.contracts import options as typed
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.model import Problem
-from swarmfit.errors import InputError
-from swarmfit.graph import Graph
-from swarmfit.ops import OPERATORS, Array
+from swarmfit.graph.chain import BASIC, Graph
+from swarmfit.machine.arrays import Array
+
+ERROR_SHARE = 0.05  # by the triangle inequality, straying this share of the RMSE raises the RMSE by at most as much
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,11 @@ class Brief:
     """How far the output may stray from the graph's, in output units, and still meet the user's error limit."""
     notice: str = ""
     """A line about the data for generated files to carry, such as that it is simulated."""
+
+    @property
+    def harmless_deviation(self) -> Array | None:
+        """For each output, a deviation from the graph that costs no accuracy worth having, where its error is known."""
+        return None if self.error is None else ERROR_SHARE * np.nan_to_num(self.error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +80,15 @@ class Target(ABC):
     """Raise `DeployError` when a tool is missing, a build fails or the model does not fit."""
 
     Options: ClassVar[type[typed.Options]] = typed.Options
-    operators: ClassVar[frozenset[str]] = frozenset(OPERATORS)
+    operators: ClassVar[frozenset[str]] = frozenset(op.name for op in BASIC)
+    """The operators that it supports in any graph."""
 
     def __init__(self, options: Any) -> None:
         self.options = options
+
+    def lacks(self, graph: Graph) -> set[str]:
+        """The operators of this graph that it cannot deploy. The host first expands those not in `operators`."""
+        return graph.operators - self.operators
 
     def check(self, problem: Problem) -> None:  # noqa: B027
         """Raise `InputError`, before any training, if the options do not suit this problem."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError, suggest
 from swarmfit.contracts.source import Table
-from swarmfit.errors import InputError, suggest
-from swarmfit.ops import Array
-from swarmfit.scenario import Bounds, Where
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Bounds, Where
 
 
 def plain(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.model import Fold, Problem, Rows
 from swarmfit.contracts.source import Table
 from swarmfit.data.columns import as_text, column, factorize, is_text, labels, missing, select
@@ -16,11 +17,10 @@ from swarmfit.data.layout import lay_out
 from swarmfit.data.reading import Reader
 from swarmfit.data.roles import Roles, assign_roles, screen
 from swarmfit.data.split import divide
-from swarmfit.errors import InputError
-from swarmfit.hashing import mix, row_hashes
-from swarmfit.host import Host
-from swarmfit.ops import Array
-from swarmfit.scenario import Scenario
+from swarmfit.host.job import Host
+from swarmfit.machine.arrays import Array
+from swarmfit.machine.hashing import mix, row_hashes
+from swarmfit.scenario.schema import Scenario
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.source import Table
 from swarmfit.data.columns import as_text, column, factorize, is_number, is_text, labels, missing, plain
-from swarmfit.errors import InputError
-from swarmfit.limits import MAX_CATEGORIES, require_memory
-from swarmfit.metrics import both_classes, class_of
-from swarmfit.ops import Array
+from swarmfit.host.limits import MAX_CATEGORIES, require_memory
+from swarmfit.machine.arrays import Array
+from swarmfit.training.metrics import both_classes, class_of
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.source import Table
 from swarmfit.data.columns import as_text, is_number, is_text
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 
 def is_named(given: Any) -> bool:

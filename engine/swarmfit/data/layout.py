@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.data.columns import factorize, is_number, is_text
 from swarmfit.data.roles import Roles
 from swarmfit.data.split import Layout
-from swarmfit.errors import InputError
-from swarmfit.hashing import mix, row_hashes
-from swarmfit.ops import Array
-from swarmfit.scenario import Split
+from swarmfit.machine.arrays import Array
+from swarmfit.machine.hashing import mix, row_hashes
+from swarmfit.scenario.schema import Split
 
 MIN_LEVELS = 5
 

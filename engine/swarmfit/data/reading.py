@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.source import Source, Table
+from swarmfit.contracts.validation import validate
 from swarmfit.data.encoding import Encoding
-from swarmfit.errors import InputError, SwarmfitError
-from swarmfit.host import Host
-from swarmfit.limits import MAX_ROWS
-from swarmfit.ops import Array
-from swarmfit.registry import blame
-from swarmfit.scenario import Data, Scenario
-from swarmfit.threads import one_blas_thread
-from swarmfit.validation import validate
+from swarmfit.host.job import Host
+from swarmfit.host.limits import MAX_ROWS
+from swarmfit.host.registry import blame
+from swarmfit.machine.arrays import Array
+from swarmfit.machine.threads import one_blas_thread
+from swarmfit.scenario.schema import Data, Scenario
 
 
 class Reader:

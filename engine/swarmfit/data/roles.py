@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.source import Table
 from swarmfit.data.columns import factorize, find, is_number, is_text, matches, missing
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
-from swarmfit.scenario import Scenario
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Scenario
 
 ID_NAME = re.compile(r"(.*[ _.-])?(id|idx|index|no\.?|nr|row|#)|unnamed.*|column_1|序号|编号", re.IGNORECASE)
 GIVES_AWAY = 0.9995  # a correlation that a copy in other units still reaches after rounding

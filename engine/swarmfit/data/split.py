@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
-from swarmfit.scenario import Split
+from swarmfit.contracts.errors import InputError
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Split
 
 FOLD_ROWS = 2000  # above this, one validation share is steady enough and five times cheaper
 MIN_TRAINING = 3

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from swarmfit.contracts.model import Problem
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 EITHER = {"choice": [False, True]}
 LARGE_TABLE = 10_000

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Unpack
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.data.dataset import prepare, read_tables
 from swarmfit.data.reading import split_part
-from swarmfit.errors import InputError
 from swarmfit.fitting.plans import plan
-from swarmfit.host import Host, HostOptions
+from swarmfit.host.job import Host, HostOptions
 from swarmfit.runs.handle import Run
 from swarmfit.runs.running import require_vacant, start
 from swarmfit.runs.storage import Folder
-from swarmfit.scenario_files import load_scenario
+from swarmfit.scenario.files import load_scenario
 
 
 def fit(

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 
 from swarmfit.contracts.model import Rows
 from swarmfit.data.encoding import Encoding
-from swarmfit.graph import Graph
+from swarmfit.graph.chain import Graph
 from swarmfit.reports.document import Drawing, Section, log_axis, write_report
 from swarmfit.reports.summary import run_summary
 from swarmfit.runs.handle import Run
 from swarmfit.runs.saved import read_rows
 from swarmfit.runs.storage import read_json
-from swarmfit.scenario_files import shareable
+from swarmfit.scenario.files import shareable
 
 DOTS = 1500
 

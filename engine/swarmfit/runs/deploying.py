@@ -10,22 +10,22 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from swarmfit.contracts.errors import DeployError
 from swarmfit.contracts.model import Problem, Rows
 from swarmfit.contracts.target import Brief, Deployment, Target
-from swarmfit.errors import DeployError
-from swarmfit.host import Host, HostOptions
-from swarmfit.metrics import score
-from swarmfit.registry import blame
+from swarmfit.contracts.validation import validate
+from swarmfit.host.job import Host, HostOptions
+from swarmfit.host.registry import blame
+from swarmfit.machine.threads import thread_map
 from swarmfit.runs.handle import Run, UnmetError
 from swarmfit.runs.saved import SavedModel, read_rows
 from swarmfit.runs.storage import PARTIAL, Folder, locked, new_folder, write_json
-from swarmfit.scenario import Use
-from swarmfit.scenario_files import set_key
+from swarmfit.scenario.files import set_key
+from swarmfit.scenario.schema import Use
 from swarmfit.search.sizing import open_target, require_operators, size_of, sized_on
-from swarmfit.threads import thread_map
+from swarmfit.training.metrics import score
 from swarmfit.tuning.limits import too_large, too_wrong
 from swarmfit.tuning.tuner import brief_of
-from swarmfit.validation import validate
 
 FIGURES = ("flash_bytes", "ram_bytes", "instructions_mean", "instructions_max", "max_deviation", "vectors")
 

@@ -10,17 +10,17 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.data.reading import table_for
-from swarmfit.errors import InputError, SwarmfitError
-from swarmfit.graph import Graph
-from swarmfit.host import Host, HostOptions
-from swarmfit.ops import Array
+from swarmfit.graph.chain import Graph
+from swarmfit.host.job import Host, HostOptions
+from swarmfit.machine.arrays import Array
 from swarmfit.reports.summary import run_summary
 from swarmfit.runs.prediction import Prediction, predict_table
 from swarmfit.runs.saved import SavedModel
 from swarmfit.runs.storage import Folder, is_vacant, new_folder, read_json
-from swarmfit.scenario import Scenario
-from swarmfit.scenario_files import parse_scenario
+from swarmfit.scenario.files import parse_scenario
+from swarmfit.scenario.schema import Scenario
 
 
 class Stored:

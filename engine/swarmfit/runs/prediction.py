@@ -6,15 +6,15 @@ from typing import BinaryIO
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.source import Table
 from swarmfit.data.columns import column, matches, missing
 from swarmfit.data.reading import Reader
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
-from swarmfit.registry import blame
+from swarmfit.host.registry import blame
+from swarmfit.machine.arrays import Array
 from swarmfit.reports.export import write_csv
 from swarmfit.runs.saved import SavedModel
-from swarmfit.scenario import Chances
+from swarmfit.scenario.schema import Chances
 from swarmfit.tuning.chances import chances
 
 

@@ -10,10 +10,10 @@ from typing import Any, Unpack
 
 import tomli_w
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.data.dataset import Dataset, prepare, read_tables
-from swarmfit.errors import InputError
-from swarmfit.graph import Graph
-from swarmfit.host import Host, HostOptions
+from swarmfit.graph.chain import Graph
+from swarmfit.host.job import Host, HostOptions
 from swarmfit.runs.deploying import as_run, deploy_all, save_result
 from swarmfit.runs.handle import Run, UnmetError
 from swarmfit.runs.saved import SavedModel, write_rows, write_tested
@@ -27,8 +27,8 @@ from swarmfit.runs.storage import (
     versions,
     write_json,
 )
-from swarmfit.scenario import Scenario
-from swarmfit.scenario_files import ScenarioLike, load_scenario, with_data
+from swarmfit.scenario.files import ScenarioLike, load_scenario, with_data
+from swarmfit.scenario.schema import Scenario
 from swarmfit.search.journal import Journal
 from swarmfit.search.sizing import informed
 from swarmfit.tuning.finishing import Finished

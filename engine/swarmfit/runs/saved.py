@@ -7,11 +7,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.model import Rows
 from swarmfit.data.dataset import Dataset
 from swarmfit.data.encoding import Encoding
-from swarmfit.errors import InputError
-from swarmfit.graph import Graph
+from swarmfit.graph.chain import Graph
 from swarmfit.reports.export import write_csv
 from swarmfit.runs.storage import read_json, replacing, write_json
 

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 from filelock import FileLock, Timeout
 
-from swarmfit.errors import InputError
+from swarmfit.contracts.errors import InputError
 
 Folder: TypeAlias = str | os.PathLike[str]
 

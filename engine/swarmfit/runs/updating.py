@@ -7,29 +7,29 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError, SwarmfitError, suggest
 from swarmfit.contracts.source import Table
 from swarmfit.contracts.target import Brief, Deployment, Target
+from swarmfit.contracts.validation import validate
 from swarmfit.data.columns import matches
 from swarmfit.data.dataset import Dataset, prepare, read_tables
 from swarmfit.data.reading import for_other_file
-from swarmfit.errors import InputError, SwarmfitError, suggest
-from swarmfit.host import Host, HostOptions
-from swarmfit.metrics import score
-from swarmfit.ops import Array
-from swarmfit.registry import blame
+from swarmfit.host.job import Host, HostOptions
+from swarmfit.host.registry import blame
+from swarmfit.machine.arrays import Array
+from swarmfit.machine.threads import one_blas_thread
 from swarmfit.runs.deploying import as_run, deploy_all, save_result
 from swarmfit.runs.handle import Run, UnmetError
 from swarmfit.runs.running import keep, require_vacant, write_manifest
 from swarmfit.runs.saved import SavedModel, read_rows, write_rows
 from swarmfit.runs.storage import Folder, locked, read_json, write_json
-from swarmfit.scenario import Scenario, Use
-from swarmfit.scenario_files import load_scenario
+from swarmfit.scenario.files import load_scenario
+from swarmfit.scenario.schema import Scenario, Use
 from swarmfit.search.evaluation import ModelEvaluator
-from swarmfit.threads import one_blas_thread
+from swarmfit.training.metrics import score
 from swarmfit.tuning.finishing import Finished, finish, turns_back
 from swarmfit.tuning.limits import too_wrong
 from swarmfit.tuning.tuner import Delivery, brief_of, describe
-from swarmfit.validation import validate
 
 RESTARTS = 8
 Image = dict[str, Any]

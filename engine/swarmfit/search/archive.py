@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmfit.contracts.optimizer import Scores
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 LEADERS = 8  # runners-up stand in if the winner's final training fails
 

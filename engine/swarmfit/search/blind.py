@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.optimizer import Optimizer, Scores, Search
 from swarmfit.contracts.options import Options
-from swarmfit.errors import InputError
-from swarmfit.limits import require_memory
-from swarmfit.ops import Array
+from swarmfit.host.limits import require_memory
+from swarmfit.machine.arrays import Array
 
 COUNTED = 10_000
 """A smaller grid is counted, so that progress knows where it ends."""

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import to_json
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.model import Candidate, Problem, Rows, Vector
 from swarmfit.contracts.options import Interval
-from swarmfit.errors import InputError
-from swarmfit.hashing import mix, row_hashes
-from swarmfit.host import Host
-from swarmfit.limits import MAX_DIMENSIONS
-from swarmfit.ops import Array
-from swarmfit.registry import blame
-from swarmfit.scenario import ModelKeys
+from swarmfit.contracts.validation import mentions, validate
+from swarmfit.host.job import Host
+from swarmfit.host.limits import MAX_DIMENSIONS
+from swarmfit.host.registry import blame
+from swarmfit.machine.arrays import Array
+from swarmfit.machine.hashing import mix, row_hashes
+from swarmfit.scenario.schema import ModelKeys
 from swarmfit.search.family import Family
 from swarmfit.search.space import Space
-from swarmfit.validation import mentions, validate
 
 HOST_KEYS = tuple(ModelKeys.model_fields)
 
@@ -118,7 +118,7 @@ class Candidates:
         for index, (recipe, seed) in enumerate(zip(recipes, self._seeds(digests), strict=True)):
             vector = None
             if recipe and recipe.vector and self.parts:
-                low, high, parts = recipe.vector
+                low, high, parts, _ = recipe.vector
                 if (low, high) not in scaled:
                     scaled[low, high] = tail * (high - low) + low
                 vector = scaled[low, high][index]

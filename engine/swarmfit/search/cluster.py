@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from swarmfit.contracts.errors import SwarmfitError
 from swarmfit.contracts.optimizer import Scores
-from swarmfit.errors import SwarmfitError
-from swarmfit.host import Host
-from swarmfit.ops import Array
-from swarmfit.registry import Registry
-from swarmfit.scenario import Scenario
+from swarmfit.host.job import Host
+from swarmfit.host.registry import Registry
+from swarmfit.machine.arrays import Array
+from swarmfit.machine.threads import one_blas_thread
+from swarmfit.scenario.schema import Scenario
 from swarmfit.search.evaluation import ModelEvaluator
 from swarmfit.search.function import FunctionEvaluator
-from swarmfit.threads import one_blas_thread
 
 
 @contextmanager

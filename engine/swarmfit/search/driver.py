@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.optimizer import Optimizer, Scores, Search
-from swarmfit.errors import InputError, SwarmfitError
-from swarmfit.ops import Array
-from swarmfit.registry import blame
+from swarmfit.host.registry import blame
+from swarmfit.machine.arrays import Array
 
 Out = TypeVar("Out")
 

@@ -7,20 +7,20 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from swarmfit.contracts.errors import DeployError, InputError
 from swarmfit.contracts.model import Candidate, Fold, Rows
 from swarmfit.contracts.optimizer import Scores, Search
 from swarmfit.contracts.target import Brief
 from swarmfit.data.dataset import Visible
-from swarmfit.errors import DeployError, InputError
-from swarmfit.graph import Graph
-from swarmfit.host import Host
-from swarmfit.metrics import METRICS, choose_metric
+from swarmfit.graph.chain import Graph
+from swarmfit.host.job import Host
+from swarmfit.host.registry import blame
 from swarmfit.ops import Array, Clamp
-from swarmfit.registry import blame
-from swarmfit.scenario import Scenario
+from swarmfit.scenario.schema import Scenario
 from swarmfit.search.candidates import Candidates, Pick
 from swarmfit.search.family import Family
 from swarmfit.search.sizing import informed, open_target, require_operators, size_of, sized_on
+from swarmfit.training.metrics import METRICS, choose_metric
 
 CHUNK_VALUES = 2**23  # predictions held at once
 REMEMBERED = 50_000

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.model import Candidate, Fold, Model, Problem, Rows, Trained
-from swarmfit.errors import InputError, SwarmfitError
-from swarmfit.graph import Graph
+from swarmfit.graph.chain import Graph
+from swarmfit.host.registry import blame
 from swarmfit.ops import Array, Clamp, Exp, Log, Op, Scale
-from swarmfit.registry import blame
-from swarmfit.scenario import ModelKeys
+from swarmfit.scenario.schema import ModelKeys
 
 
 class Family:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.optimizer import Scores, Search
 from swarmfit.contracts.source import Function
-from swarmfit.errors import InputError, SwarmfitError
-from swarmfit.ops import Array
-from swarmfit.registry import Registry, blame
-from swarmfit.scenario import Use
-from swarmfit.validation import validate
+from swarmfit.contracts.validation import validate
+from swarmfit.host.registry import Registry, blame
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Use
 
 
 class FunctionEvaluator:

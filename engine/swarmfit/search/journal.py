@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic_core import to_json
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.optimizer import Scores
-from swarmfit.errors import InputError
-from swarmfit.hashing import row_hashes
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
+from swarmfit.machine.hashing import row_hashes
 
 
 class Batch(NamedTuple):

@@ -8,13 +8,13 @@ from typing import Protocol
 import numpy as np
 
 from swarmfit.contracts.optimizer import Scores, Search
-from swarmfit.host import Host, Progress
-from swarmfit.ops import Array
-from swarmfit.scenario import Budget, Scenario
+from swarmfit.contracts.validation import validate
+from swarmfit.host.job import Host, Progress
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Budget, Scenario
 from swarmfit.search.archive import Archive
 from swarmfit.search.driver import Driver
 from swarmfit.search.journal import Batch, Journal
-from swarmfit.validation import validate
 
 
 class Evaluator(Protocol):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from swarmfit.contracts.errors import DeployError, InputError
 from swarmfit.contracts.target import Brief, Deployment, Estimate, Target
-from swarmfit.errors import DeployError, InputError
-from swarmfit.graph import Graph
-from swarmfit.ops import Array
-from swarmfit.registry import Registry, blame
-from swarmfit.scenario import Objective, Scenario, Use
-from swarmfit.validation import validate
+from swarmfit.contracts.validation import validate
+from swarmfit.graph.chain import Graph
+from swarmfit.host.registry import Registry, blame
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Objective, Scenario, Use
 
 
 def open_target(section: Use, brief: Brief, registry: Registry) -> Target:

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.options import Interval, Options
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
-from swarmfit.validation import validate
+from swarmfit.contracts.validation import validate
+from swarmfit.machine.arrays import Array
 
 Setting: TypeAlias = dict[int, float]
 """Values of some dimensions, by their positions."""

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from swarmfit.contracts.errors import InputError
 from swarmfit.data.dataset import Dataset
-from swarmfit.errors import InputError
-from swarmfit.graph import Graph
-from swarmfit.host import Host
-from swarmfit.metrics import score
+from swarmfit.graph.chain import Graph
+from swarmfit.host.job import Host
 from swarmfit.ops import Dense
-from swarmfit.scenario import FAR, Scenario
+from swarmfit.scenario.schema import FAR, Scenario
 from swarmfit.search.candidates import Candidates, Pick
+from swarmfit.training.metrics import score
 
 LINEAR_FEATURES = 1000  # beyond this a linear model is no longer a quick aside
 

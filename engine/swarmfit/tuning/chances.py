@@ -6,9 +6,9 @@ import numpy as np
 
 from swarmfit.data.columns import as_text, factorize
 from swarmfit.data.dataset import Dataset
-from swarmfit.graph import Graph
-from swarmfit.ops import Array
-from swarmfit.scenario import Scenario
+from swarmfit.graph.chain import Graph
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Scenario
 
 
 def chances(outputs: Array, groups: Array) -> Array:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from swarmfit.contracts.model import Fold, Rows
-from swarmfit.graph import Graph
-from swarmfit.metrics import score
+from swarmfit.graph.chain import Graph
 from swarmfit.ops import Array, Clamp
 from swarmfit.search.candidates import Pick
 from swarmfit.search.evaluation import ModelEvaluator, backtracking
+from swarmfit.training.metrics import score
 
 SWEEP = 2**16
 

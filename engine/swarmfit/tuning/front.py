@@ -6,14 +6,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from swarmfit.errors import DeployError
-from swarmfit.host import Host
-from swarmfit.registry import blame
-from swarmfit.scenario import Objective
+from swarmfit.contracts.errors import DeployError
+from swarmfit.host.job import Host
+from swarmfit.host.registry import blame
+from swarmfit.machine.threads import thread_map
+from swarmfit.scenario.schema import Objective
 from swarmfit.search.archive import Archive, undominated
 from swarmfit.search.evaluation import ModelEvaluator
 from swarmfit.search.sizing import informed, size_of
-from swarmfit.threads import thread_map
 from swarmfit.tuning.finishing import Finished, finish, turns_back
 
 SPREAD = 8  # points along the whole front

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from swarmfit.scenario import Objective
+from swarmfit.scenario.schema import Objective
 
 
 def too_large(objective: Objective, size: float | None, what: str) -> list[str]:

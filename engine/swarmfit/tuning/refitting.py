@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmfit.contracts.model import Fold, Rows
-from swarmfit.graph import Graph
+from swarmfit.graph.chain import Graph
 from swarmfit.search.evaluation import ModelEvaluator
 from swarmfit.tuning.finishing import Finished, train_graph, turns_back
 

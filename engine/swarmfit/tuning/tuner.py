@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from swarmfit.contracts.errors import SwarmfitError
 from swarmfit.contracts.model import Problem
 from swarmfit.contracts.target import Brief
 from swarmfit.data.dataset import Dataset
 from swarmfit.data.encoding import Encoding
-from swarmfit.errors import SwarmfitError
-from swarmfit.graph import Graph
-from swarmfit.host import Host
-from swarmfit.scenario import Scenario
+from swarmfit.graph.chain import Graph
+from swarmfit.host.job import Host
+from swarmfit.machine.threads import one_blas_thread
+from swarmfit.scenario.schema import Scenario
 from swarmfit.search.evaluation import ModelEvaluator
 from swarmfit.search.function import FunctionEvaluator
 from swarmfit.search.journal import Journal
 from swarmfit.search.loop import Loop
 from swarmfit.search.sizing import open_target
-from swarmfit.threads import one_blas_thread
 from swarmfit.tuning.baselines import baseline_picks, constant
 from swarmfit.tuning.chances import forecasts
 from swarmfit.tuning.finishing import Finished, finish, test_scores, turns_back

@@ -9,13 +9,13 @@ import numpy as np
 
 from swarmfit.authoring.checks.problems import problems
 from swarmfit.authoring.checks.suite import Suite, require
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.model import Candidate, Fold, Problem, Trained
-from swarmfit.errors import InputError
-from swarmfit.graph import Graph
-from swarmfit.metrics import mse
-from swarmfit.ops import Array
+from swarmfit.graph.chain import Graph
+from swarmfit.machine.arrays import Array
 from swarmfit.search.candidates import Candidates
 from swarmfit.search.family import Family
+from swarmfit.training.metrics import mse
 
 
 class Case(NamedTuple):

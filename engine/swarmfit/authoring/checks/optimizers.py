@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from swarmfit.authoring.checks.suite import Suite, require
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.optimizer import Scores, Search
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 from swarmfit.search.driver import Driver
 
 BUDGET = 300

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from swarmfit.authoring.checks.suite import Suite, require
+from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.source import Table
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
-from swarmfit.scenario import Use
+from swarmfit.machine.arrays import Array
+from swarmfit.scenario.schema import Use
 from swarmfit.search.function import FunctionEvaluator
 
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from swarmfit.contracts.options import Options
-from swarmfit.host import Host
-from swarmfit.registry import Entry
-from swarmfit.validation import validate
+from swarmfit.contracts.validation import validate
+from swarmfit.host.job import Host
+from swarmfit.host.registry import Entry
 
 
 def require(condition: object, reason: str) -> None:

@@ -13,7 +13,7 @@ from swarmfit.authoring.checks.problems import problems
 from swarmfit.authoring.checks.suite import Suite, require
 from swarmfit.contracts.model import Problem, Rows
 from swarmfit.contracts.target import Brief, Deployment, Target
-from swarmfit.graph import Graph
+from swarmfit.graph.chain import Graph
 
 INPUT_ROUNDING = 1e-4  # a target measures its deviation at inputs that it can represent
 

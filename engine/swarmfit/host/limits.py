@@ -2,7 +2,7 @@
 
 import psutil
 
-from swarmfit.errors import InputError
+from swarmfit.contracts.errors import InputError
 
 MAX_SCENARIO_BYTES = 1_000_000
 MAX_NESTING = 12

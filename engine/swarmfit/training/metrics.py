@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from swarmfit.errors import InputError
-from swarmfit.ops import Array
+from swarmfit.contracts.errors import InputError
+from swarmfit.machine.arrays import Array
 
 CELLS = (-2, -1)
 

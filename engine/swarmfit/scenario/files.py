@@ -12,11 +12,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import tomli_w
 
-from swarmfit.errors import InputError, suggest
-from swarmfit.limits import MAX_NESTING, MAX_SCENARIO_BYTES
-from swarmfit.registry import Registry
-from swarmfit.scenario import FORMAT, ModelKeys, Scenario
-from swarmfit.validation import validate
+from swarmfit.contracts.errors import InputError, suggest
+from swarmfit.contracts.validation import validate
+from swarmfit.host.limits import MAX_NESTING, MAX_SCENARIO_BYTES
+from swarmfit.host.registry import Registry
+from swarmfit.scenario.schema import FORMAT, ModelKeys, Scenario
 
 ScenarioLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 

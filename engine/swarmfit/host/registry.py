@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import pluggy
 
 import swarmfit
-from swarmfit import hooks
-from swarmfit.errors import InputError, SwarmfitError, suggest
-from swarmfit.hooks import API_VERSION, Plugin
+from swarmfit.contracts.errors import InputError, SwarmfitError, suggest
+from swarmfit.host import hooks
+from swarmfit.host.hooks import API_VERSION, Plugin
 
 HOOKS = {f"swarmfit_{kind}s": kind for kind in ("model", "optimizer", "target", "source")}
 
@@ -141,7 +141,7 @@ class blame:
 
 def _place(error: Exception) -> str:
     """The last line that ran in the first file outside the engine."""
-    engine = Path(__file__).parent
+    engine = Path(__file__).parents[1]
     frames = [frame for frame in extract_tb(error.__traceback__) if engine not in Path(frame.filename).parents]
     own = [frame for frame in frames if frame.filename == frames[0].filename]
     return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

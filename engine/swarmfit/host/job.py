@@ -8,9 +8,9 @@ from typing import TypedDict
 import numpy as np
 import psutil
 
-from swarmfit.errors import InputError
-from swarmfit.hooks import Plugin
-from swarmfit.registry import PluginFile, Registry
+from swarmfit.contracts.errors import InputError
+from swarmfit.host.hooks import Plugin
+from swarmfit.host.registry import PluginFile, Registry
 
 
 @dataclass(frozen=True)

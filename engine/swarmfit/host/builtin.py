@@ -1,6 +1,6 @@
 """Registers the engine's own optimizers."""
 
-from swarmfit.hooks import Plugin, hookimpl
+from swarmfit.host.hooks import Plugin, hookimpl
 
 
 @hookimpl

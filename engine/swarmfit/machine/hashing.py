@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from swarmfit.ops import Array
+from swarmfit.machine.arrays import Array
 
 
 def mix(words: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from swarmfit.errors import InputError, suggest
+from swarmfit.contracts.errors import InputError, suggest
 
 Typed = TypeVar("Typed", bound=BaseModel)
 

@@ -1,0 +1,1 @@
+"""Operators, the graph that chains them, and its saved form. It knows no model and no target."""

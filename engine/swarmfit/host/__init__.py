@@ -1,0 +1,1 @@
+"""Hooks, the discovery of plugins, and where a job runs. It knows no scenario."""

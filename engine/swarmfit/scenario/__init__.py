@@ -1,0 +1,1 @@
+"""The typed scenario and its files. It knows no data."""

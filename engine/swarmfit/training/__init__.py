@@ -1,0 +1,1 @@
+"""Scores candidates, chooses one, and returns a typed result. It never touches the disk."""
