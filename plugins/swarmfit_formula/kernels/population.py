@@ -1,0 +1,274 @@
+"""Fits and evaluates a whole population of forms.
+
+Shape constants are found by variable projection: Levenberg-Marquardt moves them alone, and each of its trials solves
+for the linear constants. Arrays that hold one entry for each form are padded to the largest, as `tapes.Batch` says.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmfit import Array
+from swarmfit_formula.kernels import inner, outer
+from swarmfit_formula.kernels.linear import PLAIN, RECIPROCAL, combine, least_squares, linked, unlinked
+from swarmfit_formula.kernels.steps import DIVIDE, run
+
+SCAN_ROWS = 48
+"""Starting places are judged on this many rows, which the caller spreads over the range."""
+NUDGE = 1e-6
+LONGEST_STEP = 1.5
+# The rows of `Room.work`, and of `Room.vectors`.
+ABOVE, BELOW, RESIDUAL, SLOPE, TARGET, WEIGHT, FIRST_Z, FIRST_SLOPE, BEST_RESIDUAL = range(9)
+LINEAR, LINEAR_TRIAL, AT, TRIAL, STEP, SHAPES = range(6)
+
+
+@inner
+def _solve(
+    values: Array,
+    slots: Array,
+    layout: Array,
+    rows: int,
+    rounds: int,
+    work: Array,
+    columns: Array,
+    triangle: Array,
+    vectors: Array,
+) -> float:
+    """The linear constants that minimise the sum of (weight * (link(above / below) - y))^2, and that sum.
+
+    The first round is linearised around z = unlinked(y). The others are Gauss-Newton steps, made while they help.
+    The constants go to vectors[LINEAR], and the weighted residuals to work[BEST_RESIDUAL].
+    """
+    above, count, link = layout[2], layout[3], layout[5]
+    if link == PLAIN and above == count:
+        rounds = 1
+    best = math.inf
+    for turn in range(rounds):
+        for i in range(rows):
+            if turn == 0:
+                z, scale, miss = work[FIRST_Z, i], work[FIRST_SLOPE, i], 0.0
+                if above == count:
+                    scale /= values[slots[1], i]
+            else:
+                z, scale, miss = work[ABOVE, i] / work[BELOW, i], work[SLOPE, i] / work[BELOW, i], work[RESIDUAL, i]
+            work[ABOVE, i], work[BELOW, i] = scale, -scale * z
+            columns[count, i] = scale * (z * values[slots[1], i] - values[slots[0], i]) - miss
+        for k in range(count):
+            side, slot = int(k >= above), slots[2 + k]
+            for i in range(rows):
+                columns[k, i] = work[side, i] * values[slot, i]
+        if not least_squares(columns, count, rows, triangle, vectors[LINEAR_TRIAL]):
+            break
+        combine(values, slots, above, count, vectors[LINEAR_TRIAL], rows, work)
+        total = 0.0
+        for i in range(rows):
+            y, slope = linked(link, work[ABOVE, i] / work[BELOW, i])
+            work[RESIDUAL, i], work[SLOPE, i] = work[WEIGHT, i] * (y - work[TARGET, i]), work[WEIGHT, i] * slope
+            total += work[RESIDUAL, i] * work[RESIDUAL, i]
+        if not total < best:
+            break
+        _copy(vectors[LINEAR_TRIAL], vectors[LINEAR], count)
+        _copy(work[RESIDUAL], work[BEST_RESIDUAL], rows)
+        settled, best = total > best * (1 - 1e-9), total
+        if settled:
+            break
+    return best
+
+
+class Room(NamedTuple):
+    """The working arrays of one thread."""
+
+    values: Array
+    """Steps x rows."""
+    work: Array
+    """Its rows are named above."""
+    columns: Array
+    jacobian: Array
+    triangle: Array
+    vectors: Array
+    """Its rows are named above."""
+    scanned: Array
+
+    @classmethod
+    def of(cls, steps: int, rows: int, constants: int, scans: int) -> "Room":
+        size = constants + 1
+        shapes = (steps, rows), (9, rows), (size, rows + size), (size, rows), (size, size), (6, size), scans
+        return cls(*map(np.zeros, shapes))
+
+
+@outer
+def fit(
+    steps: Array,
+    numbers: Array,
+    slots: Array,
+    layouts: Array,
+    links: Array,
+    x: Array,
+    y: Array,
+    weights: Array,
+    starts: Array,
+    efforts: Array,
+    tolerance: float,
+    constants: Array,
+    amplitudes: Array,
+    squares: Array,
+    values: Array,
+    work: Array,
+    columns: Array,
+    jacobian: Array,
+    triangle: Array,
+    vectors: Array,
+    scanned: Array,
+) -> None:
+    """For each form f, the constants that minimise squares[f] = the sum of (weights[f] * (f(x) - y))^2.
+
+    x: inputs x rows; y: rows; weights: forms x rows. With p shape constants, efforts[p] holds how many of the places
+    starts[p] to scan, from how many of the best to descend, the most steps of a descent, and the rounds of `_solve`
+    in a descent and in a scan. constants and amplitudes: forms x constants, the linear ones first. An amplitude is how
+    far a constant moves the weighted fit in a way that those before it cannot. squares stays infinite for a form that
+    fails. The last arguments are a `Room`.
+    """
+    rows, few = len(y), min(len(y), SCAN_ROWS)
+    at, trial, step, shapes = vectors[AT], vectors[TRIAL], vectors[STEP], vectors[SHAPES]
+    for f in range(len(layouts)):
+        layout, tape, figures, terms = layouts[f], steps[f], numbers[f], slots[f]
+        moving, length, count, free, link = layout[0], layout[1], layout[3], layout[4], layout[5]
+        if count + free > rows or free >= len(efforts):
+            continue
+        _aim(y, weights[f], link, links[f, 0], links[f, 1], work)
+        run(tape, figures, np.int64(0), moving, x, rows, values, shapes, at)
+        scans, descents, iterations, rounds = efforts[free, 0], efforts[free, 1], efforts[free, 2], efforts[free, 3]
+        for start in range(scans):
+            run(tape, figures, moving, length, x, few, values, shapes, starts[free, start])
+            scanned[start] = _solve(values, terms, layout, few, efforts[free, 4], work, columns, triangle, vectors)
+
+        for _ in range(descents):
+            if scans and not _take_best(scanned, scans, starts[free], free, trial):
+                break
+            cost, damping = math.inf, 1e-6
+            for _ in range(iterations):
+                run(tape, figures, moving, length, x, rows, values, shapes, trial)
+                found = _solve(values, terms, layout, rows, rounds, work, columns, triangle, vectors)
+                if found < cost:
+                    cost, damping = found, damping / 10
+                    if cost < squares[f]:
+                        for k in range(count):
+                            constants[f, k], amplitudes[f, k] = vectors[LINEAR, k], abs(triangle[k, count])
+                        _copy(shapes, constants[f, count:], free)
+                    _copy(work[BEST_RESIDUAL], jacobian[free], rows)
+                    _copy(trial, at, free)
+                    for k in range(free):
+                        trial[k] += NUDGE
+                        run(tape, figures, moving, length, x, rows, values, shapes, trial)
+                        _solve(values, terms, layout, rows, rounds, work, columns, triangle, vectors)
+                        trial[k] = at[k]
+                        for i in range(rows):
+                            jacobian[k, i] = (jacobian[free, i] - work[BEST_RESIDUAL, i]) / NUDGE
+                elif cost == math.inf:
+                    break
+                else:
+                    damping = max(30 * damping, 1e-3)
+                promised = _step(jacobian, free, rows, damping, columns, triangle, step)
+                if cost < squares[f]:
+                    squares[f] = cost
+                    for k in range(free):
+                        amplitudes[f, count + k] = triangle[k, k] if promised >= 0 else 0.0
+                if not promised > tolerance * cost:
+                    break
+                for k in range(free):
+                    trial[k] = at[k] + step[k]
+
+
+@inner
+def _aim(y: Array, weights: Array, link: int, gain: float, offset: float, work: Array) -> None:
+    """The answers and weights with the link's gain and offset undone, and the z and slope at which it gives each."""
+    largest = 0.0
+    for i in range(len(y)):
+        work[TARGET, i], work[WEIGHT, i] = (y[i] - offset) / gain, weights[i] * gain
+        largest = max(largest, abs(work[TARGET, i]))
+    for i in range(len(y)):
+        work[FIRST_Z, i] = unlinked(link, work[TARGET, i], 1e-3 * largest)
+        work[FIRST_SLOPE, i] = work[WEIGHT, i] * linked(link, work[FIRST_Z, i])[1]
+
+
+@inner
+def _take_best(scanned: Array, scans: int, starts: Array, count: int, place: Array) -> bool:
+    """Copy the start with the least cost to `place`, and strike it out. False if none is left."""
+    chosen = 0
+    for start in range(scans):
+        if scanned[start] < scanned[chosen]:
+            chosen = start
+    _copy(starts[chosen], place, count)
+    found, scanned[chosen] = scanned[chosen] < math.inf, math.inf
+    return found
+
+
+@inner
+def _copy(source: Array, target: Array, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
+
+
+@inner
+def _step(jacobian: Array, count: int, rows: int, damping: float, columns: Array, triangle: Array, step: Array) -> float:
+    """The step s that minimises |J s - r|^2 + damping * |diag(J) s|^2, and the fall in |r|^2 that it promises.
+
+    jacobian: (count + 1) x rows, with r last. The result is -1 if there is no such step.
+    """
+    for k in range(count + 1):
+        square = 0.0
+        for i in range(rows):
+            columns[k, i] = jacobian[k, i]
+            square += jacobian[k, i] * jacobian[k, i]
+        for j in range(count):
+            columns[k, rows + j] = math.sqrt(max(damping, 1e-14) * square) + 1e-100 if j == k else 0.0
+    if not least_squares(columns, count, rows + count, triangle, step):
+        return -1.0
+    promised, longest = 0.0, LONGEST_STEP
+    for k in range(count):
+        promised += triangle[k, count] * triangle[k, count]
+        longest = max(longest, abs(step[k]))
+    for k in range(count):
+        step[k] *= LONGEST_STEP / longest
+    return promised
+
+
+@outer
+def evaluate(
+    steps: Array,
+    numbers: Array,
+    slots: Array,
+    layouts: Array,
+    links: Array,
+    x: Array,
+    constants: Array,
+    y: Array,
+    poles: Array,
+    values: Array,
+    sums: Array,
+) -> None:
+    """y[f] = form f at x, and poles[f] = whether any of its divisors changes sign among those rows.
+
+    x: inputs x rows; constants: forms x constants; y: forms x rows. Room: values, steps x rows; sums, 2 x rows.
+    """
+    rows = x.shape[1]
+    for f in range(len(layouts)):
+        layout = layouts[f]
+        length, above, count, link = layout[1], layout[2], layout[3], layout[5]
+        run(steps[f], numbers[f], np.int64(0), length, x, rows, values, constants[f, count:], sums[0, :0])
+        combine(values, slots[f], above, count, constants[f], rows, sums)
+        for i in range(rows):
+            y[f, i] = links[f, 0] * linked(link, sums[0, i] / sums[1, i])[0] + links[f, 1]
+        poles[f] = _changes_sign(sums[0] if link == RECIPROCAL else sums[1])
+        for s in range(length):
+            if steps[f, s, 0] == DIVIDE and _changes_sign(values[steps[f, s, 2]]):
+                poles[f] = True
+
+
+@inner
+def _changes_sign(values: Array) -> bool:
+    low, high = 0.0, 0.0
+    for i in range(len(values)):
+        low, high = min(low, values[i]), max(high, values[i])
+    return low < 0 < high

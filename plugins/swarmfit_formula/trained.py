@@ -1,0 +1,78 @@
+"""A batch of fitted formulas: their predictions, graphs and explanations."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from swarmfit import Array, Constant, Explanation, Graph, Problem, Trained
+from swarmfit.ops import Chain, Clamp
+from swarmfit_formula.expression import Node, constant, constants_of, substitute
+from swarmfit_formula.fitting import Fits
+from swarmfit_formula.lowering import Arithmetic
+from swarmfit_formula.points import Points
+from swarmfit_formula.soundness import Inspection
+from swarmfit_formula.tapes import Tape
+from swarmfit_formula.uncertainty import Uncertainty
+from swarmfit_formula.writing import as_text, equation, lettered
+
+
+class Written(NamedTuple):
+    """A form as people read it."""
+
+    node: Node
+    names: list[str]
+    """Of its constants, in the order of its tape."""
+
+
+class Plan(NamedTuple):
+    """What one candidate asks to have fitted."""
+
+    tape: Tape
+    noise: int
+    given: Written | None = None
+    """The user's own law, where it is one."""
+
+    def written(self, problem: Problem) -> Written:
+        if self.given:
+            return self.given
+        form = self.tape.form
+        linear = [f"linear {index}" for index in range(len(form.terms) + len(form.terms_below))]
+        inputs, output = names_of(problem)
+        return Written(*lettered(form.expression(linear), linear, self.tape.shapes, [*inputs, output]))
+
+
+def names_of(problem: Problem) -> tuple[Sequence[str], str]:
+    count = problem.input_shape[0]
+    unnamed = ["x"] if count == 1 else [f"x{index + 1}" for index in range(count)]
+    return problem.input_names or unnamed, next(iter(problem.output_names), "y")
+
+
+class Formulas(Trained):
+    def __init__(self, problem: Problem, plans: Sequence[Plan], points: Points, fits: Fits) -> None:
+        self.problem, self.plans, self.points, self.fits = problem, plans, points, fits
+
+    def predict(self, x: Array) -> Array:
+        return self.fits.predict(x)[:, :, None]
+
+    def graph(self, index: int) -> Graph:
+        node, names = self.plans[index].written(self.problem)
+        inputs = self.problem.input_shape[0]
+        numbered = substitute(node, {constant(name): constant(f"c{place}") for place, name in enumerate(names)})
+        text = as_text(numbered, [f"x{place}" for place in range(inputs)])
+        low, high = self.problem.rows.x.min(0), self.problem.rows.x.max(0)
+        guard: Chain = ()
+        if (reach := self.problem.reach) is not None:
+            if Inspection(self.points, *reach).tame(self.fits.take([index]))[0]:
+                low, high = reach
+            else:
+                guard = (Clamp(low, high),)
+        return Graph((inputs,), (*guard, Arithmetic(text, self.fits.constants[index, : len(names)].copy(), low, high)))
+
+    def explanation(self, index: int) -> Explanation:
+        plan, points = self.plans[index], self.points
+        node, names = plan.written(self.problem)
+        values = dict(zip(names, self.fits.constants[index].tolist(), strict=False))
+        values = {name: values[name] for name in constants_of(node)}
+        uncertainty = Uncertainty(node, values, points.x.T, points.y, points.weights[plan.noise])
+        constants = tuple(map(Constant, values, values.values(), uncertainty.errors()))
+        text, latex = equation(node, *names_of(self.problem), shorten=not plan.given)
+        return Explanation(text, latex, constants, uncertainty.band if uncertainty.spare else None)
