@@ -14,7 +14,7 @@ from swarmfit_formula.fitting import Fits
 CONSTANT_COST = 1.25
 DIVISOR_COST = 1
 """More for a constant in a divisor, which can bend the curve at one place."""
-TRUST = 0.45
+TRUST = 0.6
 """Evidence is scaled by this. It takes residuals to be independent noise, and often they are a smooth misfit."""
 USUAL_NOISE, NOISE_SPREAD = 3e-4, 1.5
 """The prior of the noise is log-normal: its median as a share of the answers' range, and its spread in nats."""

@@ -30,7 +30,7 @@ class Effort(NamedTuple):
     """How far from 0 the starting places lie, in turn."""
 
 
-QUICK = Effort((10, 24, 40), (1, 1, 1), 25, 2, 1e-3, (3.3,))
+QUICK = Effort((12, 40, 80), (1, 2, 3), 30, 2, 1e-3, (3.3,))
 THOROUGH = Effort((300, 1200, 3000), (6, 12, 24), 150, 8, 1e-13, (2, 4, 4, 8, 14))
 """For the user's own law, which may be written in any way and is fitted alone."""
 

@@ -1,11 +1,14 @@
 """A batch of fitted formulas: their predictions, graphs and explanations."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
+
+import numpy as np
 
 from swarmfit import Array, Constant, Explanation, Graph, Problem, Trained
 from swarmfit.ops import Chain, Clamp
-from swarmfit_formula.expression import Node, constant, constants_of, substitute
+from swarmfit_formula.expression import Node, constant, constants_of, evaluate, substitute
 from swarmfit_formula.fitting import Fits
 from swarmfit_formula.lowering import Arithmetic
 from swarmfit_formula.points import Points
@@ -71,8 +74,20 @@ class Formulas(Trained):
         plan, points = self.plans[index], self.points
         node, names = plan.written(self.problem)
         values = dict(zip(names, self.fits.constants[index].tolist(), strict=False))
-        values = {name: values[name] for name in constants_of(node)}
+        values = _signed_plainly(node, {name: values[name] for name in constants_of(node)}, points.x.T[:64])
         uncertainty = Uncertainty(node, values, points.x.T, points.y, points.weights[plan.noise])
         constants = tuple(map(Constant, values, values.values(), uncertainty.errors()))
         text, latex = equation(node, *names_of(self.problem), shorten=not plan.given)
         return Explanation(text, latex, constants, uncertainty.band if uncertainty.spare else None)
+
+
+def _signed_plainly(node: Node, values: dict[str, float], x: Array) -> dict[str, float]:
+    """Where changing a few signs leaves the curve as it is, as for a width that is squared, prefer positive values."""
+    curve = evaluate(node, x, values)
+    for size in range(1, 4 if len(values) <= 8 else 2):
+        for names in combinations(values, size):
+            if 2 * sum(values[name] < 0 for name in names) > size:
+                flipped = values | {name: -values[name] for name in names}
+                if np.allclose(evaluate(node, x, flipped), curve, rtol=1e-14, atol=0):
+                    values = flipped
+    return values
