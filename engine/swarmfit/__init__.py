@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from swarmfit.contracts.optimizer import Search as Search
     from swarmfit.contracts.options import Interval as Interval
     from swarmfit.contracts.options import Options as Options
+    from swarmfit.contracts.scaling import Scaling as Scaling
     from swarmfit.contracts.source import Function as Function
     from swarmfit.contracts.source import Source as Source
     from swarmfit.contracts.source import Table as Table
@@ -78,6 +79,7 @@ _HOMES = {
     ),
     "contracts.optimizer": ("Optimizer", "Scores", "Search"),
     "contracts.options": ("Interval", "Options"),
+    "contracts.scaling": ("Scaling",),
     "contracts.source": ("Function", "Source", "Table"),
     "contracts.target": ("Brief", "Deployment", "Estimate", "Target"),
     "contracts.errors": ("DeployError", "InputError", "SwarmfitError"),

@@ -8,9 +8,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from swarmfit import Array, Candidate, Fold, Graph, InputError, Model, Problem, Rows
+from swarmfit import Array, Candidate, Fold, Graph, InputError, Model, Problem, Rows, Scaling
 from swarmfit.ops import Piecewise
-from swarmfit_curves.scaling import Span
 
 Result = TypeVar("Result")
 REMEMBERED = 256
@@ -19,11 +18,11 @@ REMEMBERED = 256
 class Points:
     """Training rows scaled to [-1, 1] and sorted, with the rows that share an input averaged into one point."""
 
-    def __init__(self, rows: Rows, inputs: Span, outputs: Span) -> None:
+    def __init__(self, rows: Rows, inputs: Scaling, outputs: Scaling) -> None:
         order = rows.x[:, 0].argsort(kind="stable")
         x = inputs.shrink(rows.x[order])[:, 0]
         # Inputs that differ only by rounding would put two knots in one place.
-        resolution = 1e-14 * (1 + abs(inputs.middle[0] / inputs.radius[0]))
+        resolution = 1e-14 * (1 + abs(inputs.centre[0] / inputs.spread[0]))
         starts = np.flatnonzero(np.diff(x, prepend=-np.inf) > resolution)
         self.x = x[starts]
         self.counts = np.diff(starts, append=len(x)).astype(float)
@@ -55,7 +54,7 @@ class Curve(Model):
             )
         if problem.rows.x.min() == problem.rows.x.max():
             raise InputError("The input has the same value in every row, so there is no curve. Check data.inputs.")
-        self.inputs, self.outputs = Span.of(problem.rows.x), Span.of(problem.rows.y)
+        self.inputs, self.outputs = Scaling.minmax(problem.rows.x), Scaling.minmax(problem.rows.y)
         served = problem.rows.x if problem.reach is None else problem.reach
         self.ends = self.inputs.shrink(np.array([served.min(), served.max()], float))
         """The range to serve on the scale of `Points`: -1 and 1 but for rounding, or more to extrapolate."""
@@ -71,8 +70,8 @@ class Curve(Model):
         pieces = self.pieces(self.points[fold], candidate)
         if pieces is None:
             return None
-        coefficients = pieces.coefficients * self.outputs.radius[:, None, None]
-        coefficients[:, :, 0] += self.outputs.middle[:, None]
+        coefficients = pieces.coefficients * self.outputs.spread[:, None, None]
+        coefficients[:, :, 0] += self.outputs.centre[:, None]
         return Graph((1,), (Piecewise(self.inputs.restore(pieces.knots), coefficients),))
 
 

@@ -8,11 +8,10 @@ import numpy as np
 from pydantic import Field
 
 import swarmfit
-from swarmfit import Array, Candidate, Fold, Graph, Model, Problem, Rows, require_memory
+from swarmfit import Array, Candidate, Fold, Graph, Model, Problem, Rows, Scaling, require_memory
 from swarmfit.ops import Activation, Dense, Op, Softmax
 from swarmfit_curves.logistic import fit_logistic
 from swarmfit_curves.ridge import Ridge, eigen
-from swarmfit_curves.scaling import Span
 
 
 class LinearOptions(swarmfit.Options):
@@ -26,8 +25,8 @@ class Axes:
 
     def __init__(self, x: Array) -> None:
         x = x.reshape(len(x), -1)
-        self.span = Span.of(x)
-        self.centred = self.span.shrink(x)
+        self.scaling = Scaling.minmax(x)
+        self.centred = self.scaling.shrink(x)
         self.mean = np.ones(len(x)) @ self.centred / len(x)
         self.centred -= self.mean
         deviation = np.sqrt(np.einsum("ij,ij->j", self.centred, self.centred) / len(x))
@@ -44,15 +43,15 @@ class Axes:
 
     def dense(self, weights: Array, bias: Array) -> Dense:
         """The layer on raw inputs, for weights as outputs x directions."""
-        weight = weights @ self.axes.T / self.span.radius
-        return Dense(weight, bias - weight @ self.span.restore(self.mean))
+        weight = weights @ self.axes.T / self.scaling.divisor
+        return Dense(weight, bias - weight @ self.scaling.restore(self.mean))
 
 
 class Regression:
     def __init__(self, rows: Rows) -> None:
         self.axes = axes = Axes(rows.x)
-        self.span = Span.of(rows.y)
-        y = self.span.shrink(rows.y)
+        self.scaling = Scaling.minmax(rows.y)
+        y = self.scaling.shrink(rows.y)
         self.mean = y.mean(0)
         y -= self.mean
         projected = axes.axes.T @ (axes.centred.T @ y) / axes.singular[:, None]
@@ -60,7 +59,7 @@ class Regression:
         del axes.centred  # as large as the data, and no fit needs it again
 
     def ops(self, penalty: float | None) -> tuple[Op, ...]:
-        return (self.axes.dense((self.ridge.weights(penalty) * self.span.radius).T, self.span.restore(self.mean)),)
+        return (self.axes.dense((self.ridge.weights(penalty) * self.scaling.spread).T, self.scaling.restore(self.mean)),)
 
 
 class Classification:

@@ -16,13 +16,14 @@ from swarmfit import (
     Model,
     Problem,
     Rows,
+    Scaling,
     Trained,
     Vector,
     ops,
     require_memory,
 )
 from swarmfit_nets.predicting import predict
-from swarmfit_nets.scaling import Scaling
+from swarmfit_nets.scaling import standard_scaling
 from swarmfit_nets.stack import Activation, Layer, Stack, uniform
 from swarmfit_nets.stack import Dense as DenseLayer
 from swarmfit_nets.training import Examples, Outcome, Settings, Task, Trainer
@@ -178,7 +179,7 @@ class Net(Model):
 
     def _make_frame(self, scaling: str, output: Activation) -> Frame:
         rows = self.problem.rows
-        fit = Scaling.standard if scaling == "standard" else Scaling.minmax
+        fit = standard_scaling if scaling == "standard" else Scaling.minmax
         if self.problem.task == "classification":
             return Frame(fit(rows.x).inward(), None)
         answers = fit(rows.y) if output == "linear" else Scaling.minmax(rows.y, -1 if output == "tanh" else 0)
