@@ -31,13 +31,14 @@ def at_ranks(points: Points, ranks: Array, degree: int) -> Array:
     share, left, right = ranks - below, points.x[below], points.x[below + 1]
     knots = (1 - share) * left + share * right
     nearest = np.where(share > 0.499, right, left)  # not 0.5, where rounding could send two knots to one point
-    while degree == 1:
+    if degree > 1:
+        return knots
+    while True:
         gaps, reach = np.diff(knots), (nearest - knots)[1:-1]
         (loose,) = np.nonzero(np.abs(reach) > ANCHOR_REACH * np.where(reach < 0, gaps[:-1], gaps[1:]))
         if not len(loose):
-            break
+            return knots
         knots[loose + 1] = nearest[loose + 1]
-    return knots
 
 
 def spaced(ranks: Array, degree: int) -> Array:
@@ -56,7 +57,9 @@ def place(points: Points, segments: int, degree: int) -> Array:
     everywhere = np.arange(len(points))
     ranks = best = spaced(np.linspace(0, len(points) - 1, segments + 1), degree)
     least = np.inf
-    for _ in range(ROUNDS if 1 < segments < len(points) - degree else 0):
+    if not 1 < segments < len(points) - degree:  # there is no inner knot, or no room to move one
+        return ranks
+    for _ in range(ROUNDS):
         spline = least_squares(points, at_ranks(points, ranks, degree), degree)
         errors = np.square(spline(points.x) - points.y).sum(1) * points.counts
         if (total := errors.sum()) < least:

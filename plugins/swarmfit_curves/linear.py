@@ -1,14 +1,14 @@
 """Ridge and logistic regression. Every run trains this as a baseline, so it imports nothing but NumPy."""
 
 from math import prod
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import Field
 
 import swarmfit
-from swarmfit import Array, Candidate, Fold, Graph, Model, Problem, Rows, Scaling, require_memory
+from swarmfit import Array, Candidate, Fold, Goal, Graph, Model, Problem, Rows, Scaling, require_memory
 from swarmfit.ops import Activation, Dense, Op, Softmax
 from swarmfit_curves.logistic import fit_logistic
 from swarmfit_curves.ridge import Ridge, eigen
@@ -59,7 +59,9 @@ class Regression:
         del axes.centred  # as large as the data, and no fit needs it again
 
     def ops(self, penalty: float | None) -> tuple[Op, ...]:
-        return (self.axes.dense((self.ridge.weights(penalty) * self.scaling.spread).T, self.scaling.restore(self.mean)),)
+        return (
+            self.axes.dense((self.ridge.weights(penalty) * self.scaling.spread).T, self.scaling.restore(self.mean)),
+        )
 
 
 class Classification:
@@ -88,6 +90,13 @@ class Linear(Model):
         )
         self.solver = Regression if problem.task == "regression" else Classification
         self.prepared: WeakKeyDictionary[Fold, Regression | Classification] = WeakKeyDictionary()
+
+    @classmethod
+    def suggest(cls, problem: Problem, goal: Goal) -> list[dict[str, Any]]:
+        is_curve = len(goal.levels) == 1  # where a polynomial of degree 1 is the same line
+        if len(problem.input_shape) > 1 or (is_curve and not goal.last_resort):
+            return []
+        return [{}]
 
     def fit(self, candidate: Candidate, fold: Fold) -> Graph:
         if fold not in self.prepared:

@@ -11,6 +11,10 @@ def monotone_values(values: Array) -> Array:
     """For each output (a column), the nearest values that only rise or only fall."""
     columns = []
     for column in values.T:
+        steps = np.diff(column)
+        if steps.min() >= 0 or steps.max() <= 0:
+            columns.append(column)
+            continue
         fits = [isotonic_regression(column, increasing=rising).x for rising in (True, False)]
         columns.append(min(fits, key=lambda fit: np.square(fit - column).sum()))
     return np.array(columns).T

@@ -8,6 +8,9 @@ from swarmfit_curves.curve import Points
 from swarmfit_curves.knots import padded
 from swarmfit_curves.ridge import Ridge, eigen
 
+DENSE_POINTS = 200
+"""Up to here, a sparse matrix takes longer to set up than it saves."""
+
 
 class Smoother:
     """Minimises the mean squared error + width^(2 order) x the mean square of the derivative of that order.
@@ -22,11 +25,7 @@ class Smoother:
     def __init__(self, points: Points, knots: Array, order: int) -> None:
         self.knots, self.order, self.vector = knots, order, padded(knots, 3)
         weights = points.counts / points.counts.sum()
-        basis = BSpline.design_matrix(points.x, self.vector, 3)
-        weighted = basis.T.multiply(weights)
-        # However many the points, they reduce to at most one row for each coefficient with the same least squares.
-        power, axes = eigen((weighted @ basis).toarray())
-        rows, target = (axes * np.sqrt(power)).T, axes.T @ (weighted @ points.y) / np.sqrt(power)[:, None]
+        rows, target = points.once(_reduce, tuple(knots.tolist()))
 
         integrals = _integrals(knots, order)
         free, penalised = integrals[:, :order], integrals[:, order:]
@@ -47,10 +46,25 @@ class Smoother:
         return BSpline.construct_fast(self.vector, self.trend + self.shapes @ self.ridge.weights(penalty), 3)
 
 
+def _reduce(points: Points, knots: tuple[float, ...]) -> tuple[Array, Array]:
+    """However many the points, at most one row and one target for each coefficient have the same least squares."""
+    vector, weights = padded(np.array(knots), 3), points.counts / points.counts.sum()
+    if len(points) <= DENSE_POINTS:
+        basis = BSpline.construct_fast(vector, np.eye(len(vector) - 4), 3)(points.x)
+        weighted = basis.T * weights
+        gram = weighted @ basis
+    else:
+        basis = BSpline.design_matrix(points.x, vector, 3)
+        weighted = basis.T.multiply(weights)
+        gram = (weighted @ basis).toarray()
+    power, axes = eigen(gram)
+    return (axes * np.sqrt(power)).T, axes.T @ (weighted @ points.y) / np.sqrt(power)[:, None]
+
+
 def _integrals(knots: Array, order: int) -> Array:
     """Columns of cubic B-spline coefficients: `order` polynomials, then splines with orthonormal such derivatives."""
     gaps = np.diff(knots)
-    spacing = np.log(np.convolve(np.pad(gaps, 2, "edge"), [1, 2, 3, 2, 1], "valid"))
+    spacing = np.log(np.convolve(padded(gaps, 2), [1, 2, 3, 2, 1], "valid"))
     masses = gaps * np.exp((2 * order - 3) * (spacing - spacing.mean()))
     # The integrals of products of the derivative's basis: steps for the third derivative, hats for the second.
     if order == 3:
@@ -61,6 +75,8 @@ def _integrals(knots: Array, order: int) -> Array:
     for degree in range(4 - order, 4):
         vector = padded(knots, degree)
         areas = (vector[degree + 1 : -1] - vector[1 : -degree - 1]) / degree
-        columns = np.pad(np.cumsum(areas[:, None] * columns, axis=0), (1, 0))
-        columns[:, 0] = 1
+        integrated = np.zeros((len(columns) + 1, columns.shape[1] + 1))
+        integrated[:, 0] = 1  # the constant of integration
+        integrated[1:, 1:] = np.cumsum(areas[:, None] * columns, axis=0)
+        columns = integrated
     return columns

@@ -1,17 +1,17 @@
 """Cubic splines: interpolating, smoothing or least squares, and each of those made monotone."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from scipy.interpolate import CubicSpline
 
 import swarmfit
-from swarmfit import Array, Candidate
-from swarmfit.ops import Piecewise
+from swarmfit import Array, Candidate, Fold, Goal, Graph, Problem
 from swarmfit_curves.curve import Curve, Points, cubic
 from swarmfit_curves.knots import at_ranks, least_squares, place
 from swarmfit_curves.monotone import monotone_slopes, monotone_values
 from swarmfit_curves.smoothing import Smoother
+from swarmfit_curves.suggestions import suggest_splines
 
 MAX_SEGMENTS = 512
 SMOOTHING_SEGMENTS = 100
@@ -34,7 +34,12 @@ class SplineOptions(swarmfit.Options):
 class Spline(Curve):
     Options = SplineOptions
 
-    def pieces(self, points: Points, candidate: Candidate) -> Piecewise | None:
+    @classmethod
+    def suggest(cls, problem: Problem, goal: Goal) -> list[dict[str, Any]]:
+        return suggest_splines(goal)
+
+    def fit(self, candidate: Candidate, fold: Fold) -> Graph | None:
+        points = self.points(fold)
         options: SplineOptions = candidate.options
         segments, smoothing = options.segments, options.smoothing
         if len(points) < (2 if segments is None else segments + 3):
@@ -42,13 +47,12 @@ class Spline(Curve):
         if smoothing == 0 or (smoothing is None and segments) or len(points) <= options.derivative:
             knots, values, slopes = points.once(_unsmoothed, segments)
         else:
-            smoother = points.once(_smoother, segments, options.derivative)
-            spline = smoother.spline(None if smoothing == "auto" else smoothing)
-            knots, values, slopes = smoother.knots, spline(smoother.knots), spline(smoother.knots, 1)
+            width = None if smoothing == "auto" else smoothing
+            knots, values, slopes = points.once(_smoothed, segments, options.derivative, width)
         if options.kind == "monotone":
             values = monotone_values(values)
             slopes = monotone_slopes(knots, values, slopes)
-        return cubic(knots, values, slopes, self.ends)
+        return self.curve(cubic(knots, values, slopes, self.ends))
 
 
 def _knots(points: Points, segments: int | None) -> Array:
@@ -59,6 +63,12 @@ def _unsmoothed(points: Points, segments: int | None) -> tuple[Array, Array, Arr
     knots = _knots(points, segments)
     spline = CubicSpline(knots, points.y) if segments is None else least_squares(points, knots, 3)
     return knots, spline(knots), spline(knots, 1)
+
+
+def _smoothed(points: Points, segments: int | None, derivative: int, width: float | None) -> tuple[Array, Array, Array]:
+    smoother = points.once(_smoother, segments, derivative)
+    spline = smoother.spline(width)
+    return smoother.knots, spline(smoother.knots), spline(smoother.knots, 1)
 
 
 def _smoother(points: Points, segments: int | None, derivative: int) -> Smoother:

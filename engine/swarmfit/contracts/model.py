@@ -87,6 +87,8 @@ class Goal:
     """The host's keys that are worth searching for a curve, such as `log_inputs`. Add them to a suggestion."""
     formula: str | None = None
     """The user's own law. Only a model that can fit it is asked for suggestions."""
+    last_resort: bool = False
+    """True when `fit` asks again because no model offered anything."""
 
 
 class Constant(NamedTuple):

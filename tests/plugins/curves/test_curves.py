@@ -179,13 +179,15 @@ def test_a_cached_fold_gives_the_same_graph(kind, options):
     model, folds = kind(problem), [Fold(problem.rows.take(np.arange(start, 40))) for start in (9, 0)]
     candidates = [Candidate(kind.Options(**each), None, 0) for each in ({}, options, options)]
     predicted = [model.train(candidates, fold).predict(GRID) for fold in folds]
-    np.testing.assert_array_equal(predicted[1][2, :, 0], curve(fit(kind, X, Y, **options)))
+    alone = kind(problem).train(candidates[2:], Fold(problem.rows))
+    np.testing.assert_array_equal(predicted[1][2], alone.predict(GRID)[0])
+    np.testing.assert_allclose(predicted[1][2, :, 0], curve(fit(kind, X, Y, **options)), atol=1e-13)
 
 
 @pytest.mark.parametrize("kind", [Polynomial, Spline, Lookup])
 def test_other_problems_are_refused(kind):
-    with pytest.raises(InputError, match="one input, not 2"):
-        fit(kind, np.column_stack([X, Y]), Y)
+    with pytest.raises(InputError, match="one input, not 5" if kind is Spline else "up to 4 inputs, not 5"):
+        fit(kind, np.column_stack([X] * 5), Y)
     with pytest.raises(InputError, match="not classes"):
         fit(kind, X, Y > 0, task="classification")
     with pytest.raises(InputError, match="same value"):
