@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from swarmfit import Array, InputError, Options, Problem, Vector
+from swarmfit import Array, Goal, InputError, Options, Problem, Vector
 from swarmfit_nets.net import Net
 from swarmfit_nets.options import MAX_EPOCHS, MAX_LAYERS, ActivationName, NetOptions
 from swarmfit_nets.stack import Conv, Dense, Layer, Pool, Shape, Stack, output_shape
+from swarmfit_nets.suggestions import CNN_STARTER, suggest_cnns
 from swarmfit_nets.training import Flip, Settings
 
 MAX_CELLS = 4_000_000
@@ -48,9 +49,11 @@ class LayerOptions(Options):
     def _one_kind(self) -> Self:
         given = {key for key, value in vars(self).items() if value is not None}
         extras = {"conv": {"size", "activation"}, "pool": {"pooling"}, "dense": {"activation"}}
-        if len(kinds := given & extras.keys()) != 1:
+        kinds = given & extras.keys()
+        if len(kinds) != 1:
             raise ValueError("a layer needs exactly one of conv, pool and dense, as in { conv = 6, size = 3 }")
-        if stray := given - kinds - extras[kind := min(kinds)]:
+        (kind,) = kinds
+        if stray := given - kinds - extras[kind]:
             raise ValueError(f"a {kind} layer takes no {min(stray)}; remove it")
         return self
 
@@ -102,6 +105,14 @@ class Cnn(Net):
                 "array of rows x height x width, or rows x channels x height x width."
             )
         super().__init__(problem, jobs)
+
+    @classmethod
+    def suggest(cls, problem: Problem, goal: Goal) -> list[dict[str, Any]]:
+        return suggest_cnns(problem, goal)
+
+    @classmethod
+    def starter(cls, problem: Problem) -> str | None:
+        return CNN_STARTER if len(problem.input_shape) == 3 else None
 
     def hidden(self, options: CnnOptions) -> tuple[Layer, ...]:
         given = [LayerOptions(**keys) for keys in PUBLISHED] if options.layers is None else options.layers
@@ -170,6 +181,10 @@ def _flips(options: CnnOptions, zero: Array) -> tuple[Flip, ...]:
     choices = [(False, True) if name in options.flips else (False,) for name in ("vertical", "horizontal", "sign")]
     channels, flips = np.arange(len(zero)), []
     for rows, columns, sign in list(product(*choices))[1:]:
-        negated = (rows & np.isin(channels, signed.vertical)) ^ (columns & np.isin(channels, signed.horizontal)) ^ sign
-        flips.append(Flip(rows, columns, tuple(1.0 - 2 * negated), tuple(2 * zero * negated)))
+        gain = np.full(len(zero), -1.0 if sign else 1.0)
+        if rows:
+            gain[np.isin(channels, signed.vertical)] *= -1
+        if columns:
+            gain[np.isin(channels, signed.horizontal)] *= -1
+        flips.append(Flip(rows, columns, tuple(gain), tuple(np.where(gain < 0, 2 * zero, 0))))
     return tuple(flips)

@@ -22,8 +22,8 @@ WINOGRAD_FROM = 7
 """Winograd's method pays where channels x filters is at least this many times channels + filters."""
 
 
-class Layout:
-    """The last layer's activation is left out, for the loss to apply."""
+class MemoryPlan:
+    """Where each value of a pass lies in one work array. The last layer's activation is left to the loss."""
 
     def __init__(self, stack: Stack, flips: tuple[Flip, ...]) -> None:
         shapes = (stack.input_shape, *stack.used[1:])
@@ -35,7 +35,9 @@ class Layout:
         self.floats = 0
         self.tables = [np.arange(max([prod(shape[1:]) for _, shape in stack.weighted], default=1))]
         self.steps: list[Step] = []
-        self.values, self.delta, self.weights = self._buffer(prod(stack.input_shape)), -1, 0
+        self.values = self._buffer(prod(stack.input_shape))
+        self.delta = -1  # the input needs no gradient
+        self.weights = 0
 
         waiting = None  # the activation of the layer before, which the next step takes on if it can
         for layer, shape, after in zip(stack.layers, shapes, shapes[1:], strict=False):
@@ -47,7 +49,8 @@ class Layout:
 
         inputs, outputs = prod(shapes[0]), prod(shapes[-1])
         steps, answers = self._table(self.steps), self._buffer(outputs)
-        tables, (moves, signs) = np.concatenate(self.tables, dtype=np.int32), _flip_tables(shapes[0], flips)
+        tables = np.concatenate(self.tables, dtype=np.int32)
+        moves, signs = _flip_tables(shapes[0], flips)
         self._program = Program(
             tables, steps, len(self.steps), inputs, outputs, self.values, answers, len(moves), moves, signs
         )
@@ -67,7 +70,8 @@ class Layout:
             taps, corners = grid[:, : layer.height, : layer.width], grid[0, : after[1], : after[2]]
         backward_mode = ADD if taps.size * places > cells else SET
         if before == "relu" and backward_mode == SET and not self.steps[-1].tiling:
-            self.steps[-1], backward_mode = self.steps[-1]._replace(forward_mode=RECTIFIED), GATED
+            self.steps[-1] = self.steps[-1]._replace(forward_mode=RECTIFIED)
+            backward_mode = GATED
         elif before:
             self._activate(before, cells)
 
@@ -129,7 +133,8 @@ class Layout:
     def _pool(self, layer: Pool, before: str, shape: Shape, after: Shape) -> None:
         grid, cells, places = _grid(shape), prod(shape), prod(after)
         height, width = after[1] * layer.height, after[2] * layer.width
-        target, delta = self._buffer(places), self._buffer(places) if self.delta >= 0 else -1
+        target = self._buffer(places)
+        delta = self._buffer(places) if self.delta >= 0 else -1
         step = Step(
             *(SWEEPS.index(layer.kind), self.values, target, self.delta, delta, cells, places),
             corners=self._table(grid[:, : height : layer.height, : width : layer.width], cells),
@@ -145,8 +150,9 @@ class Layout:
         return self._space(cells * self.chunk)
 
     def _space(self, floats: int) -> int:
+        start = self.floats
         self.floats += floats
-        return self.floats - floats
+        return start
 
     def _table(self, offsets: ArrayLike, cells: int = 0) -> int:
         """Given the `cells` of a buffer, the offsets are repeated for each of its blocks."""
@@ -156,8 +162,8 @@ class Layout:
 
 
 @lru_cache(64)
-def lay_out(stack: Stack, flips: tuple[Flip, ...] = ()) -> Layout:
-    return Layout(stack, flips)
+def lay_out(stack: Stack, flips: tuple[Flip, ...] = ()) -> MemoryPlan:
+    return MemoryPlan(stack, flips)
 
 
 def flat_floats(values: Array) -> Array:

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from swarmfit import InputError, Vector
+from swarmfit import Goal, InputError, Problem, Vector
 from swarmfit_nets.net import CURVE_INPUTS, Jitter, Net
 from swarmfit_nets.options import MAX_LAYERS, NetOptions
 from swarmfit_nets.stack import Dense, Layer, Stack
+from swarmfit_nets.suggestions import MLP_STARTER, suggest_mlps
 
 MAX_EQUATIONS = 4_000
 """lm and bayes solve for the weights or for the rows' answers, whichever are fewer."""
@@ -32,6 +33,14 @@ class MlpOptions(NetOptions):
 
 class Mlp(Net):
     Options = MlpOptions
+
+    @classmethod
+    def suggest(cls, problem: Problem, goal: Goal) -> list[dict[str, Any]]:
+        return suggest_mlps(problem, goal)
+
+    @classmethod
+    def starter(cls, problem: Problem) -> str | None:
+        return MLP_STARTER if len(problem.input_shape) == 1 else None
 
     def hidden(self, options: MlpOptions) -> tuple[Layer, ...]:
         sizes = (options.hidden,) if isinstance(options.hidden, int) else options.hidden
@@ -59,7 +68,8 @@ class Mlp(Net):
 
     def _adam_defaults(self, options: MlpOptions, stack: Stack) -> dict[str, Any]:
         rows = len(self.problem.rows)
-        copies = jitter.copies if (jitter := self.jitter(options)) else 1
+        jitter = self.jitter(options)
+        copies = jitter.copies if jitter else 1
         batch = 32 if rows < 10_000 else 128
         widest = max(shape[1] for _, shape in stack.weighted)
         return {

@@ -1,6 +1,7 @@
 """What `mlp` and `cnn` share: scaling, grouping a batch by shape, calling the trainers, and committees."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
@@ -104,10 +105,7 @@ class Net(Model):
 
     def vector(self, options: Any) -> Vector | None:
         stack = self.stack(options)
-        merged = sum(
-            prod(shape) * options.committee ** (1 + (0 < depth < len(stack.weighted) - 1))
-            for depth, (_, shape) in enumerate(stack.weighted)
-        )
+        merged = _merged_weights(stack, options.committee)
         if merged > MAX_WEIGHTS:
             raise InputError(
                 f"[model] The net would have {merged:,} weights, and the limit is {MAX_WEIGHTS:,}. "
@@ -128,14 +126,16 @@ class Net(Model):
         plans: dict[int, tuple[list[int], Settings]] = {}
         settings = []
         for place, (options, _, _) in enumerate(candidates):
-            if (known := plans.get(id(options))) is None:
+            if id(options) not in plans:
                 stack, scaling, chosen = self.plan(options, fold.final)
+                chosen = _with_effort(chosen, fold.effort)
                 spares = can_spare and chosen.patience > 0 and chosen.epochs > 0
                 second_order = chosen.trainer in ("lm", "bayes")
                 kind = Kind(stack, scaling, options.committee, second_order, spares, self.jitter(options))
-                known = plans[id(options)] = places.setdefault(kind, []), chosen
-            known[0].append(place)
-            settings.append(known[1])
+                plans[id(options)] = places.setdefault(kind, []), chosen
+            alike, chosen = plans[id(options)]
+            alike.append(place)
+            settings.append(chosen)
         groups = [
             self._train_alike(kind, at, [candidates[i] for i in at], [settings[i] for i in at], fold)
             for kind, at in places.items()
@@ -204,6 +204,24 @@ class Net(Model):
 _SETTLED = {"scaling", *Settings.__dataclass_fields__}
 
 
+def _merged_weights(stack: Stack, committee: int) -> int:
+    """Merging a committee widens the first and the last layer on one side, and those between them on both."""
+    total = 0
+    for depth, (_, shape) in enumerate(stack.weighted):
+        between = 0 < depth < len(stack.weighted) - 1
+        total += prod(shape) * (committee**2 if between else committee)
+    return total
+
+
+def _with_effort(settings: Settings, effort: float) -> Settings:
+    """That share of the epochs, and at least one where there were any."""
+
+    def share(epochs: int) -> int:
+        return max(1, round(epochs * effort)) if epochs else 0
+
+    return replace(settings, epochs=share(settings.epochs), pretrain_epochs=share(settings.pretrain_epochs))
+
+
 def _starting_weights(stack: Stack, vectors: list[Array | None], seeds: Array) -> Array:
     """A searched vector starts the first member of its committee, and every other net is drawn from its seed."""
     members = len(seeds) // len(vectors)
@@ -262,8 +280,9 @@ class _Nets(Trained):
     def graph(self, index: int) -> Graph:
         group, within = self._find(index)
         wide, weights = group.stack.merge(group.committees[within])
-        outward = [answers.outward()] if (answers := group.frame.answers) else []
-        return Graph(wide.input_shape, (group.frame.inward, *wide.lower(weights), *outward))
+        inward, answers = group.frame
+        outward = [answers.outward()] if answers else []
+        return Graph(wide.input_shape, (inward, *wide.lower(weights), *outward))
 
     def history(self, index: int) -> Array | None:
         """That of a committee is its first member's."""
