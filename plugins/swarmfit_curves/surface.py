@@ -62,6 +62,6 @@ class CurveOrSurface(Curve):
         """The operator in the data's units, for knots and coefficients on the scale of a `Cloud`."""
         restored = zip(knots, self.inputs.divisor, self.inputs.centre, strict=True)
         coefficients = (coefficients.T * self.outputs.spread).T
-        constants = coefficients[(..., *[0] * self.input_count)].T  # a view, with the outputs last
+        constants = coefficients.T[(0,) * self.input_count]  # a view of each patch's constant, with the outputs last
         constants += self.outputs.centre
         return Surface(tuple(places * spread + centre for places, spread, centre in restored), coefficients)
