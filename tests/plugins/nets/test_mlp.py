@@ -109,7 +109,7 @@ def test_no_epochs_searches_the_weights_themselves():
 def test_searched_starting_weights_replace_the_seed():
     rows, options = table(), MlpOptions(trainer="lm", epochs=3, initial_weights={"low": -0.5, "high": 0.5})
     model = Mlp(Problem("regression", rows))
-    low, high, parts = model.vector(options)
+    low, high, parts, _ = model.vector(options)
     a, b = np.random.default_rng(0).uniform(low, high, (2, sum(parts)))
     batch = [Candidate(options, a, 1), Candidate(options, a, 2), Candidate(options, b, 1)]
     first, same, other = model.train(batch, Fold(rows)).predict(rows.x)
