@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import cma
 import numpy as np
 
 from benchmarks.measuring import Row, cpu_seconds
 from swarmfit import Array, Optimizer, Scores, Search
 from swarmfit.search.driver import Driver
 from swarmfit_deap.ga import Ga
-from swarmfit_pymoo.cmaes import Cmaes, cma
+from swarmfit_pymoo.cmaes import Cmaes
 from swarmfit_pymoo.de import De
 from swarmfit_pymoo.nsga2 import Nsga2
 from swarmfit_pymoo.sms import SmsEmoa

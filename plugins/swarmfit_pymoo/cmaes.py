@@ -1,11 +1,9 @@
 """CMA-ES from the cma library. pymoo's wrapper around it would tie every infeasible point with every other."""
 
-import sys
 import warnings
-from importlib import import_module
-from types import ModuleType
 from typing import Any, Literal
 
+import cma
 import numpy as np
 from pydantic import Field
 
@@ -15,21 +13,6 @@ from swarmfit_pymoo.adapter import MAX_POPULATION
 
 MAX_FULL_DIMENSIONS = 100
 WORST = 1e100  # stands in for the cost of a failure, since cma takes differences of costs
-
-
-def _import_cma() -> ModuleType:
-    """cma works without plots and statistics, but spends over a second importing them unless they seem missing."""
-    hidden = [name for name in ("matplotlib", "matplotlib.pyplot", "scipy.stats") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return import_module("cma")
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-
-
-cma = _import_cma()
 
 
 class CmaesOptions(swarmfit.Options):
@@ -48,8 +31,10 @@ class Cmaes(Optimizer):
     def __init__(self, search: Search, options: CmaesOptions) -> None:
         super().__init__(search, options)
         self.dimensions = max(search.dimensions, 2)  # cma needs two, so a lone dimension gets one that is ignored
-        automatic = "full" if self.dimensions <= MAX_FULL_DIMENSIONS else "diagonal"
-        self.diagonal = (automatic if options.covariance == "auto" else options.covariance) == "diagonal"
+        if options.covariance == "auto":
+            self.diagonal = self.dimensions > MAX_FULL_DIMENSIONS
+        else:
+            self.diagonal = options.covariance == "diagonal"
         size = options.population or 4 + int(3 * np.log(self.dimensions))
         require_memory(
             80 * self.dimensions * (size if self.diagonal else size + self.dimensions),
@@ -58,6 +43,10 @@ class Cmaes(Optimizer):
         )
         self.strategy = self._start(size)
         self.samples: list[Array] = []
+
+    def start_from(self, points: Array, scores: Scores) -> None:
+        if np.isfinite(scores.costs).any():
+            self.strategy = self._start(self.strategy.popsize, around=points[scores.costs.argmin()])
 
     def ask(self) -> Array:
         self.samples = self.strategy.ask()
@@ -73,7 +62,10 @@ class Cmaes(Optimizer):
             if self.strategy.stop():
                 self.strategy = self._start(min(2 * self.strategy.popsize, MAX_POPULATION))
 
-    def _start(self, size: int) -> Any:
+    def _start(self, size: int, around: Array | None = None) -> Any:
+        mean = self.rng.uniform(0.25, 0.75, self.dimensions)
+        if around is not None:
+            mean[: len(around)] = around
         settings = {
             "popsize": size,
             "CMA_diagonal": self.diagonal,
@@ -86,4 +78,4 @@ class Cmaes(Optimizer):
             "verb_log": 0,
             "signals_filename": "",  # otherwise it takes options from a file in the working directory
         }
-        return cma.CMAEvolutionStrategy(self.rng.uniform(0.25, 0.75, self.dimensions), self.options.sigma, settings)
+        return cma.CMAEvolutionStrategy(mean, self.options.sigma, settings)

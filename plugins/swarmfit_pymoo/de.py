@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 from pymoo.algorithms.soo.nonconvex.de import DE
+from pymoo.algorithms.soo.nonconvex.ga import FitnessSurvival
 
 import swarmfit
 from swarmfit_pymoo.adapter import MAX_POPULATION, Adapter
@@ -27,3 +28,6 @@ class De(Adapter):
     def build(self) -> Any:
         options = self.options
         return DE(options.population, variant=f"DE/{options.base}/1/bin", F=options.weight, CR=options.crossover_rate)
+
+    def best(self, individuals: Any, count: int) -> Any:
+        return FitnessSurvival().do(self.problem, individuals, n_survive=count)

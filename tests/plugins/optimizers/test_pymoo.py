@@ -4,6 +4,7 @@ from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.moo.sms import SMSEMOA
 from pymoo.algorithms.soo.nonconvex.de import DE
 from pymoo.indicators.hv import HV
+from pymoo.operators.crossover.sbx import SBX
 from pymoo.optimize import minimize
 
 from swarmfit import InputError
@@ -32,6 +33,16 @@ def test_it_ends_with_the_same_population_as_pymoo_on_zdt1(kind, theirs):
     front = driver.optimizer.algorithm.pop.get("F")
     np.testing.assert_array_equal(front, minimize(zdt1.problem, theirs, ("n_eval", 4000), seed=3).pop.get("F"))
     assert HV(np.ones(2))(front) > 0.63  # the true front has 2/3
+
+
+@pytest.mark.parametrize(("kind", "theirs"), [(Nsga2, NSGA2(40)), (SmsEmoa, SMSEMOA(40, normalize=False))])
+def test_it_replaces_repeated_children_as_pymoo_does(kind, theirs):
+    driver, zdt1 = start(kind, space(10, objectives=2, seed=3)), standard("zdt1", dimensions=10)
+    for algorithm in (driver.optimizer.algorithm, theirs):
+        algorithm.mating.crossover = SBX(prob=0)  # so that many children are copies of a parent
+    batches(driver, lambda points: scored(*zdt1.evaluate(points)), 400)
+    expected = minimize(zdt1.problem, theirs, ("n_eval", 400), seed=3).pop.get("X")
+    np.testing.assert_array_equal(driver.optimizer.algorithm.pop.get("X"), expected)
 
 
 def test_de_ends_with_the_same_population_as_pymoo():
