@@ -1,7 +1,7 @@
-"""Individuals, and the operators that DEAP's toolbox applies to them.
+"""Individuals, and DEAP's operators applied to their genes.
 
-DEAP's own blend and Gaussian operators leave the bounds, know nothing of choices and visit one gene at a time in
-Python, so those two work on whole arrays here. No operator writes into an array: clones share their genes.
+DEAP's operators treat all genes alike and know no bounds. So each is handed only the genes that suit it, numbers or
+choices, and the result is kept within [0, 1]. No operator writes into an array: clones share their genes.
 """
 
 from dataclasses import dataclass
@@ -30,12 +30,14 @@ class Individual:
     genes: Array
     fitness: Cost
     feasible: bool = False
+    key: bytes = b""
+    """Equal for two scored individuals that are the same candidate."""
     share: Share = Share((1.0,))  # noqa: RUF009
 
     def clone(self) -> "Individual":
         fitness = Cost()
         fitness.wvalues = self.fitness.wvalues
-        return Individual(self.genes, fitness, self.feasible)
+        return Individual(self.genes, fitness, self.feasible, self.key)
 
 
 def roulette(population: list[Individual], count: int) -> list[Individual]:
@@ -43,8 +45,10 @@ def roulette(population: list[Individual], count: int) -> list[Individual]:
     costs = -np.array([individual.fitness.wvalues[0] for individual in population])
     feasible = np.array([individual.feasible for individual in population])
     gaps = costs - costs.min()
-    typical = gaps[(gaps > 0) & (feasible if feasible.any() else gaps < np.inf)]
-    shares = 1 / (1 + gaps / (np.median(typical) if len(typical) else 1))
+    comparable = feasible if feasible.any() else np.isfinite(gaps)
+    typical = gaps[comparable & (gaps > 0)]
+    median_gap = np.median(typical) if len(typical) else 1
+    shares = 1 / (1 + gaps / median_gap)
     for individual, share in zip(population, shares.tolist(), strict=True):
         individual.share = Share((share,))
     return tools.selRoulette(population, count, fit_attr="share")
@@ -57,10 +61,15 @@ class Variation:
         self.rng = rng
         self.gene_rate = gene_rate
         self.dimensions = search.dimensions
+        self.levels = search.levels
         self.unordered = search.unordered.astype(bool)
         self.choices = np.flatnonzero(self.unordered)
+        self.ordered = ~self.unordered
+        self.movable = search.levels != 1
         # A step much shorter than one value of an integer option would never change it.
-        self.steps = np.where(search.levels > 0, np.maximum(sigma, 1 / np.maximum(search.levels, 1)), sigma)
+        self.steps = np.full(search.dimensions, sigma)
+        discrete = search.levels > 0
+        self.steps[discrete] = np.maximum(sigma, 1 / search.levels[discrete])
         self.blocks = len(search.blocks)
         self.block_of = np.empty(search.dimensions, int)
         for index, block in enumerate(search.blocks):
@@ -75,25 +84,38 @@ class Variation:
 
     def blend(self, a: Individual, b: Individual) -> tuple[Individual, Individual]:
         """Each gene moves a share of the way to the other parent's, from -0.5 to 1.5. A choice is kept or swapped."""
-        share = self.rng.uniform(-BLEND_REACH, 1 + BLEND_REACH, self.dimensions)
-        share[self.choices] = share[self.choices] > 0.5
-        step = share * (b.genes - a.genes)
-        a.genes, b.genes = _inside(a.genes + step), _inside(b.genes - step)
+        first, second = a.genes.copy(), b.genes.copy()
+        numbers = self.ordered & (first != second)  # blending a number with itself would change its last digit
+        first[numbers], second[numbers] = tools.cxBlend(first[numbers].tolist(), second[numbers].tolist(), BLEND_REACH)
+        if len(choices := self.choices):
+            first[choices], second[choices] = tools.cxUniform(first[choices].tolist(), second[choices].tolist(), 0.5)
+        a.genes, b.genes = _inside(first), _inside(second)
         return a, b
 
-    def redraw(self, individual: Individual) -> tuple[Individual]:
-        individual.genes = self.rng.random(self.dimensions)
-        return (individual,)
+    def redraw(self, genes: Array, used: Array) -> Array:
+        return self.rng.random(self.dimensions)
 
-    def gaussian(self, individual: Individual) -> tuple[Individual]:
-        """At least one gene takes a normal step, or is drawn afresh if it is a choice."""
-        odds = self.rng.random(self.dimensions)
-        where = np.flatnonzero(odds <= max(self.gene_rate, odds.min()))
-        genes = individual.genes.copy()
-        stepped = _inside(genes[where] + self.steps[where] * self.rng.standard_normal(len(where)))
-        genes[where] = np.where(self.unordered[where], self.rng.random(len(where)), stepped)
-        individual.genes = genes
-        return (individual,)
+    def gaussian(self, genes: Array, used: Array) -> Array:
+        """Of the genes that count, at least one takes a normal step, or another value if it is a choice."""
+        candidates = np.flatnonzero(used & self.movable)
+        if not len(candidates):
+            return genes
+        odds = self.rng.random(len(candidates))
+        picked = candidates[odds <= max(self.gene_rate, odds.min())]
+        numbers, choices = picked[self.ordered[picked]], picked[self.unordered[picked]]
+        genes = genes.copy()
+        if len(numbers):
+            (genes[numbers],) = tools.mutGaussian(genes[numbers].tolist(), 0, self.steps[numbers].tolist(), indpb=1)
+        if len(choices):
+            levels = self.levels[choices]
+            (shifts,) = tools.mutUniformInt([0] * len(choices), 1, (levels - 1).tolist(), indpb=1)
+            genes[choices] = ((values_of(genes[choices], levels) + shifts) % levels + 0.5) / levels
+        return _inside(genes)
+
+
+def values_of(genes: Array, levels: Array) -> Array:
+    """Which of its `levels` values each discrete gene stands for, from 0."""
+    return np.minimum(np.floor(genes * levels), levels - 1)
 
 
 def _inside(genes: Array) -> Array:

@@ -2,8 +2,7 @@ import random
 
 import numpy as np
 import pytest
-from deap import tools
-from scipy.stats import ks_2samp
+from scipy.stats import kstest, norm, uniform
 
 from swarmfit_deap.ga import Ga
 from swarmfit_deap.operators import Cost, Individual, Variation, roulette
@@ -77,21 +76,25 @@ def test_a_converged_population_keeps_proposing():
     assert len(run(Ga, space(3), bowl, 50, **PUBLISHED, population=4, mutation_rate=1e-12)) >= 50
 
 
-def test_blend_is_distributed_like_deaps(seeded):
+def test_a_blend_is_uniform_to_half_the_gap_beyond_each_parent(seeded):
     a, b = variation(space(5000)).blend(individual(0.4, 5000), individual(0.6, 5000))
-    theirs, _ = tools.cxBlend([0.4] * 5000, [0.6] * 5000, 0.5)
-    assert ks_2samp(a.genes, theirs).statistic < 0.04
+    assert kstest(a.genes, uniform(0.3, 0.4).cdf).statistic < 0.03
     np.testing.assert_allclose(a.genes + b.genes, 1)
 
 
-def test_gaussian_mutation_is_distributed_like_deaps(seeded):
-    (mutant,) = variation(space(5000), 0.5).gaussian(individual(0.5, 5000))
-    (theirs,) = tools.mutGaussian([0.5] * 5000, 0, 0.1, 0.5)
-    assert ks_2samp(mutant.genes, theirs).statistic < 0.04
+def test_a_gaussian_mutation_moves_its_share_of_the_genes_that_count(seeded):
+    used = np.arange(10_000) < 8000
+    steps = variation(space(10_000), 0.5).gaussian(np.full(10_000, 0.5), used) - 0.5
+    assert not steps[~used].any()
+    assert np.mean(steps[used] != 0) == pytest.approx(0.5, abs=0.02)
+    assert kstest(steps[steps != 0], norm(0, 0.1).cdf).statistic < 0.03
 
 
-def test_choices_are_swapped_or_drawn_but_never_averaged():
-    operators = variation(space([50] * 500, range(500)), 1)
-    child, _ = operators.blend(individual(0.25, 500), individual(0.75, 500))
+def test_choices_are_swapped_or_changed_but_never_averaged(seeded):
+    operators = variation(space([4] * 900, range(900)), 1)
+    child, _ = operators.blend(individual(0.25, 900), individual(0.75, 900))
     assert set(child.genes) == {0.25, 0.75}
-    assert operators.gaussian(individual(0.0, 500))[0].genes.mean() == pytest.approx(0.5, abs=0.05)
+    mutant = operators.gaussian(np.full(900, 0.3), np.ones(900, bool))
+    counts = np.bincount((mutant * 4).astype(int))
+    assert counts[1] == 0
+    np.testing.assert_allclose(counts[[0, 2, 3]], 300, atol=50)
