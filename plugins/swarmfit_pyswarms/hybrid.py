@@ -23,10 +23,13 @@ class HybridPso(Pso):
     def move(self) -> tuple[Array, Array]:
         position, velocity = super().move()
         crossing, mutating = self.rng.random((2, len(position)))
-        if len(children := np.flatnonzero(crossing < self.options.crossover_rate)):
+        children = np.flatnonzero(crossing < self.options.crossover_rate)
+        if len(children):
             position[children], velocity[children] = self._cross(self.turn.start + children)
-        if len(mutants := np.flatnonzero(mutating < self.options.mutation_rate)):
-            position[mutants, self.rng.integers(position.shape[1], size=len(mutants))] = self.rng.random(len(mutants))
+        mutants = np.flatnonzero(mutating < self.options.mutation_rate)
+        if len(mutants):
+            coordinates = self.rng.integers(self.search.dimensions, size=len(mutants))
+            position[mutants, coordinates] = self.rng.random(len(mutants))
         return position, velocity
 
     def _cross(self, parents: Array) -> tuple[Array, Array]:

@@ -1,31 +1,38 @@
-"""pyswarms' backend, loaded without the side effects of `import pyswarms`.
+"""The parts of pyswarms that the swarms use, set up without its side effects.
 
-That import loads much of SciPy for topologies that are not used here. It also builds `Reporter` objects, as every
-handler does again, and each of those opens report.log in the working directory and replaces the root log handlers.
-So the installed backend is imported under a private name, beside a `Reporter` that only holds its logger. A user's own
-`import pyswarms` is unaffected.
+When it is imported, and whenever a handler or a topology is built, pyswarms opens report.log in the working directory
+and replaces the root log handlers, unless the variable LOG_CFG names a logging configuration. So both happen here,
+once, while that variable names one that changes nothing.
 """
 
-import sys
-from importlib import import_module
-from importlib.util import find_spec
-from types import ModuleType, SimpleNamespace
-
-PRIVATE = "_swarmfit_pyswarms"
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
-def _load_backend() -> ModuleType:
-    installed = find_spec("pyswarms")
-    if installed is None:
-        raise ModuleNotFoundError("No module named 'pyswarms'", name="pyswarms")
-    stand_ins: dict[str, dict[str, object]] = {
-        PRIVATE: {"__path__": installed.submodule_search_locations},
-        f"{PRIVATE}.utils.reporter": {"Reporter": SimpleNamespace},
-    }
-    for name, contents in stand_ins.items():
-        sys.modules[name] = ModuleType(name)
-        vars(sys.modules[name]).update(contents)
-    return import_module(f"{PRIVATE}.backend")
+@contextmanager
+def _logging_left_alone() -> Iterator[None]:
+    before = os.environ.get("LOG_CFG")
+    os.environ["LOG_CFG"] = str(Path(__file__).with_name("logging.yaml"))
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["LOG_CFG"]
+        else:
+            os.environ["LOG_CFG"] = before
 
 
-backend = _load_backend()
+with _logging_left_alone():
+    from pyswarms import backend
+    from pyswarms.backend.topology import Star
+
+    # None of these three remembers anything of a swarm, so all swarms share them.
+    CLAMP = backend.VelocityHandler("unmodified")
+    CLIP = backend.BoundaryHandler("nearest")
+    STAR = Star()
+
+STAR.neighbor_idx = ()  # or it would list every pair of particles, which it never reads: 80 GB for the largest swarm
+
+__all__ = ["CLAMP", "CLIP", "STAR", "backend"]

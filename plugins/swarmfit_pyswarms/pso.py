@@ -1,4 +1,4 @@
-"""The global-best swarm. pyswarms computes velocities, positions and personal bests."""
+"""The global-best swarm. pyswarms' star topology computes the velocities, the positions and the best."""
 
 from math import sqrt
 from typing import Any, ClassVar, Literal, Self
@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 import swarmfit
 from swarmfit import Array, Optimizer, Scores, Search, require_memory
-from swarmfit_pyswarms.library import backend
+from swarmfit_pyswarms.library import CLAMP, CLIP, STAR, backend
 
 MAX_POPULATION = 100_000
 LOW_INERTIA, HIGH_INERTIA = 0.4, 0.9
@@ -34,12 +34,18 @@ class PsoOptions(swarmfit.Options):
     @property
     def pulls(self) -> tuple[float, float]:
         c1, c2 = (1.5, 2.0) if self.inertia == "damped" else (2.05, 2.05)
-        return c1 if self.c1 is None else self.c1, c2 if self.c2 is None else self.c2
+        if self.c1 is not None:
+            c1 = self.c1
+        if self.c2 is not None:
+            c2 = self.c2
+        return c1, c2
 
     @property
     def constriction(self) -> float:
+        if self.inertia == "damped":
+            return 1.0
         total = sum(self.pulls)
-        return 1.0 if self.inertia == "damped" else 2 / abs(2 - total - sqrt(total**2 - 4 * total))
+        return 2 / abs(2 - total - sqrt(total**2 - 4 * total))
 
     @model_validator(mode="after")
     def _constrictable(self) -> Self:
@@ -65,20 +71,33 @@ class Pso(Optimizer):
         self.swarm.pbest_cost = np.full(size, np.inf)
         self.swarm.current_cost = np.full(size, np.inf)
         self.feasible = np.zeros(size, bool)
-        self.clamp = backend.VelocityHandler("unmodified")
-        self.clip = backend.BoundaryHandler("nearest")
+        self.placed = 0
+        """How many particles have had a first position scored."""
         self.moves = 0
         self.turn = slice(0, size)
         """The particles of the batch that is out."""
 
+    def start_from(self, points: Array, scores: Scores) -> None:
+        best = np.argsort(scores.costs, kind="stable")[: self.options.population]
+        best = best[np.isfinite(scores.costs[best])]
+        if not len(best):
+            return
+        self.turn = slice(0, len(best))
+        self.swarm.position[self.turn] = points[best]
+        # At rest, the leader would stay where it is and be scored again.
+        limit = self.options.max_velocity
+        self.swarm.velocity[self.turn] = self.rng.uniform(-limit, limit, points[best].shape)
+        self.tell(points[best], Scores(scores.objectives[best], scores.violations[best]))
+
     def ask(self) -> Array:
-        if self.swarm.best_cost == np.inf:
-            # At the start, and for as long as every candidate has failed, there is nothing to fly towards.
-            self.swarm.position = backend.generate_swarm(*self.swarm.position.shape)
-            self.swarm.pbest_pos = self.swarm.position.copy()
+        size = self.options.population
+        if self.placed < size:
+            self.turn = slice(self.placed, size)
+            self.swarm.position[self.turn] = backend.generate_swarm(size - self.placed, self.search.dimensions)
+            self.swarm.pbest_pos[self.turn] = self.swarm.position[self.turn]
         else:
-            first = self.moves % self.options.population
-            count = 1 if self.options.update == "particle" else self.options.population
+            first = self.moves % size
+            count = 1 if self.options.update == "particle" else size
             self.turn = slice(first, first + count)
             self.swarm.position[self.turn], self.swarm.velocity[self.turn] = self.move()
             self.moves += count
@@ -88,17 +107,17 @@ class Pso(Optimizer):
         swarm = self.swarm
         swarm.current_cost[self.turn], self.feasible[self.turn] = scores.costs, scores.feasible
         swarm.pbest_pos[self.turn], swarm.pbest_cost[self.turn] = backend.compute_pbest(self._movers())
-        leader = swarm.pbest_cost.argmin()
-        if swarm.pbest_cost[leader] < swarm.best_cost:
-            swarm.best_pos, swarm.best_cost = swarm.pbest_pos[leader].copy(), float(swarm.pbest_cost[leader])
+        swarm.best_pos, swarm.best_cost = STAR.compute_gbest(swarm)
+        if swarm.best_cost < np.inf:  # while every candidate has failed, there is nothing to fly towards
+            self.placed = max(self.placed, self.turn.stop)
 
     def move(self) -> tuple[Array, Array]:
         """The next positions and velocities of the particles whose turn it is."""
         movers, options = self._movers(), self.options
         factor, (c1, c2) = options.constriction, options.pulls
         movers.options = {"w": factor * self._inertia(), "c1": factor * c1, "c2": factor * c2}
-        movers.velocity = backend.compute_velocity(movers, (-options.max_velocity, options.max_velocity), self.clamp)
-        position = backend.compute_position(movers, (0.0, 1.0), self.clip)
+        movers.velocity = STAR.compute_velocity(movers, (-options.max_velocity, options.max_velocity), CLAMP)
+        position = STAR.compute_position(movers, (0.0, 1.0), CLIP)
         # pyswarms' own "invert" strategy looks at the position after clipping, so it never reverses anything.
         clipped = position != movers.position + movers.velocity
         return position, np.where(clipped, -movers.velocity, movers.velocity)
@@ -121,7 +140,10 @@ class Pso(Optimizer):
             return 1.0
         # One failed or infeasible particle would put every other far below the mean.
         costs = self.swarm.current_cost[self.feasible]
-        if not len(costs) or (mean := costs.mean()) <= (least := costs.min()):
+        if not len(costs):
+            return HIGH_INERTIA
+        least, mean = costs.min(), costs.mean()
+        if mean <= least:
             return HIGH_INERTIA
         standing = (np.minimum(self.swarm.current_cost[self.turn, None], mean) - least) / (mean - least)
         return LOW_INERTIA + (HIGH_INERTIA - LOW_INERTIA) * standing

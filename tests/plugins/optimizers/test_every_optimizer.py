@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -95,24 +94,22 @@ def test_too_large_a_population_is_refused(kind):
 
 
 SCRIPT = """
-import json, logging, os, sys
+import logging, os, sys
 sys.path.insert(0, sys.argv[1])
 from tests.plugins.optimizers.driving import bowl, run, space
+logging.basicConfig(stream=sys.stdout, level=logging.WARNING)
 before = dict(os.environ), logging.root.handlers[:], logging.root.level
-slow = {}
-for module, name in (("pyswarms.hybrid", "HybridPso"), ("deap.ga", "Ga"), ("pymoo.cmaes", "Cmaes"),
-                     ("pymoo.sms", "SmsEmoa"), ("pymoo.de", "De"), ("pymoo.nsga2", "Nsga2")):
+for module, name in (("deap.ga", "Ga"), ("pymoo.de", "De"), ("pymoo.sms", "SmsEmoa"), ("pymoo.nsga2", "Nsga2"),
+                     ("pyswarms.hybrid", "HybridPso"), ("pymoo.cmaes", "Cmaes")):
+    assert "matplotlib" not in sys.modules  # only cma, the last, imports it
     run(getattr(__import__("swarmfit_" + module, fromlist=[name]), name), space(3), bowl, 100)
-    slow[name] = [each for each in ("scipy.spatial", "scipy.stats", "matplotlib") if each in sys.modules]
 assert before == (dict(os.environ), logging.root.handlers, logging.root.level)
-print(json.dumps(slow))
+logging.warning("still logging")
 """
 
 
-def test_they_leave_no_trace_and_import_little(tmp_path, pytestconfig):
+def test_they_leave_no_trace(tmp_path, pytestconfig):
     command = [sys.executable, "-c", SCRIPT, str(pytestconfig.rootpath)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr, list(tmp_path.iterdir())) == (0, "", [])
-    slow = json.loads(done.stdout)
-    assert slow["Cmaes"] == []
-    assert slow["Nsga2"] == ["scipy.spatial"]
+    assert (done.returncode, done.stdout) == (0, "WARNING:root:still logging\n"), done.stderr
+    assert (done.stderr, list(tmp_path.iterdir())) == ("", [])

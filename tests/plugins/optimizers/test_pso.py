@@ -50,6 +50,10 @@ def test_it_follows_the_published_formulas(inertia, update):
     assert {len(batch) for batch in proposed[1:]} == {8 if update == "generation" else 1}
 
 
+def test_the_largest_swarm_moves():
+    assert len(run(Pso, space(2), bowl, 200_000, population=100_000)) == 200_000
+
+
 def test_constriction_needs_strong_pulls():
     with pytest.raises(ValidationError, match="above 4"):
         Pso.Options(inertia="constriction", c1=1.5)
