@@ -1,83 +1,111 @@
-"""Logistic regression by Newton's method, in NumPy alone: importing SciPy would take longer than most fits."""
+"""Logistic regression by SciPy's trust-region Newton-CG.
 
-from collections.abc import Callable
+`features` is (1 + directions) x rows: ones for the bias, then uncorrelated directions, in which the Hessian is close to
+its diagonal. `y`, logits and chances are outputs x rows. Weights are outputs x (1 + directions).
+"""
 
 import numpy as np
 
 from swarmfit import Array
 
-MAX_STEPS = 60
-MAX_INNER_STEPS = 40
+MAX_STEPS = 200
+MAX_ESTIMATES = 60
 MIN_PENALTY, MAX_PENALTY = 1e-6, 1e9
-TOLERANCE = 1e-8  # of the log loss of one row
+SETTLED = 0.02  # the relative change at which an estimated penalty is kept
+TOLERANCE = 1e-10  # of the log loss of one row
+ROUGH_TOLERANCE = 1e-5  # enough to estimate the penalty from
 
 
 def fit_logistic(features: Array, y: Array, penalty: float | None) -> Array:
-    """Minimises the summed log loss + penalty |w|^2 / 2, and returns the weights as outputs x (1 + directions).
-
-    `features` is (1 + directions) x rows: ones for the bias, then uncorrelated directions, in which the Hessian is
-    close to its diagonal. `y` is outputs x rows. A penalty of None is estimated along the way by MacKay's evidence
-    rule, as the number of weights that the rows determine over the sum of the squared weights.
-    """
-    squares = features**2
-    penalised = np.arange(len(features)) > 0
+    """The weights that minimise the summed log loss + penalty |w|^2 / 2. A penalty of None is estimated."""
     weights = np.zeros((len(y), len(features)))
-    strength = 1.0 if penalty is None else max(penalty, MIN_PENALTY)
-    logits = np.zeros(y.shape)
-    loss, chances = _log_loss(logits, y)
-    settled = penalty is not None
-    for _ in range(MAX_STEPS):
-        curvature = (chances * (1 - chances)) @ squares.T
-        if not settled and (size := np.square(weights[:, 1:]).sum()):
-            determined = (curvature[:, 1:] / (curvature[:, 1:] + strength)).sum()
-            # Adding one vector to every class's weights changes nothing, so one class's worth is never determined.
-            determined *= 1 if len(y) == 1 else 1 - 1 / len(y)
-            before, strength = strength, float(np.clip(determined / size, MIN_PENALTY, MAX_PENALTY))
-            settled = abs(strength / before - 1) < 0.02
-        decay = np.where(penalised, strength, MIN_PENALTY)
-        descent = (y - chances) @ features.T - decay * weights
-        step = _solve(_hessian(features, chances, decay), descent, curvature + decay)
-        gain = np.vdot(step, descent)
-        change = step @ features
-        start = loss + np.vdot(weights, decay * weights) / 2
-        for length in 0.5 ** np.arange(30):
-            loss, chances = _log_loss(logits + length * change, y)
-            moved = weights + length * step
-            if loss + np.vdot(moved, decay * moved) / 2 <= start:
+    if penalty is None:
+        penalty = 1.0
+        for _ in range(MAX_ESTIMATES):
+            weights = _minimise(features, y, penalty, weights, ROUGH_TOLERANCE)
+            before, penalty = penalty, _likelier_penalty(features, y, penalty, weights)
+            if abs(penalty / before - 1) < SETTLED:
                 break
-        weights, logits = moved, logits + length * change
-        if gain < TOLERANCE * y.shape[1]:
-            break
-    return weights
+    return _minimise(features, y, max(penalty, MIN_PENALTY), weights, TOLERANCE)
+
+
+def _likelier_penalty(features: Array, y: Array, penalty: float, weights: Array) -> float:
+    """MacKay's evidence rule: the number of weights that the rows determine, over the sum of the squared weights."""
+    size = np.square(weights[:, 1:]).sum()
+    if size == 0:
+        return penalty
+    curvature = _curvature(features, y, weights)[:, 1:]
+    determined = (curvature / (curvature + penalty)).sum()
+    if len(y) > 1:
+        # Adding one vector to every class's weights changes nothing, so one class's worth is never determined.
+        determined *= 1 - 1 / len(y)
+    return float(np.clip(determined / size, MIN_PENALTY, MAX_PENALTY))
+
+
+def _minimise(features: Array, y: Array, penalty: float, start: Array, tolerance: float) -> Array:
+    from scipy.optimize import minimize  # here, because it takes longer to import than a regression takes to fit
+
+    loss = _Loss(features, y, penalty, start)
+    rows = y.shape[1]
+    # In the units of `_Loss`, a step of length d changes the loss by about d^2 / 2.
+    options = {"gtol": np.sqrt(tolerance * rows), "initial_trust_radius": np.sqrt(rows), "max_trust_radius": np.inf}
+    result = minimize(
+        loss.value_and_gradient,
+        np.zeros(start.size),
+        jac=True,
+        hessp=loss.hessian_times,
+        method="trust-ncg",
+        options=options | {"maxiter": MAX_STEPS},
+    )
+    return loss.weights(result.x)
+
+
+class _Loss:
+    """The penalised loss as a function of a flat step from `start`.
+
+    SciPy takes no preconditioner, so the step is in units in which the Hessian at `start` has a diagonal of ones.
+    """
+
+    def __init__(self, features: Array, y: Array, penalty: float, start: Array) -> None:
+        self.features, self.y, self.start = features, y, start
+        self.decay = np.full(len(features), penalty)
+        self.decay[0] = MIN_PENALTY  # the bias
+        self.units = 1 / np.sqrt(_curvature(features, y, start) + self.decay)
+        self.last_step: Array | None = None
+
+    def weights(self, step: Array) -> Array:
+        return self.start + self.units * step.reshape(self.start.shape)
+
+    def value_and_gradient(self, step: Array) -> tuple[float, Array]:
+        weights = self.weights(step)
+        loss, self.chances = _log_loss(weights @ self.features, self.y)
+        self.last_step = step.copy()
+        gradient = (self.chances - self.y) @ self.features.T + self.decay * weights
+        return loss + float(np.vdot(weights, self.decay * weights)) / 2, (self.units * gradient).ravel()
+
+    def hessian_times(self, step: Array, vector: Array) -> Array:
+        if self.last_step is None or not np.array_equal(step, self.last_step):
+            self.value_and_gradient(step)
+        direction = self.units * vector.reshape(self.start.shape)
+        change = self.chances * (direction @ self.features)
+        product = (change - self.chances * change.sum(0)) @ self.features.T + self.decay * direction
+        return (self.units * product).ravel()
+
+
+def _curvature(features: Array, y: Array, weights: Array) -> Array:
+    """The diagonal of the log loss's Hessian, in the shape of the weights."""
+    _, chances = _log_loss(weights @ features, y)
+    return (chances * (1 - chances)) @ np.square(features).T
 
 
 def _log_loss(logits: Array, y: Array) -> tuple[float, Array]:
-    """The summed loss and the probabilities. A single output stands against a first class whose logit is 0."""
-    top = np.maximum(logits[0], 0) if len(y) == 1 else logits.max(0)
-    odds = np.exp(logits - top)
-    total = odds[0] + np.exp(-top) if len(y) == 1 else odds.sum(0)
+    """The summed loss and the probabilities."""
+    if len(y) == 1:  # a single output stands against a first class whose logit is 0
+        top = np.maximum(logits[0], 0)
+        odds = np.exp(logits - top)
+        total = odds[0] + np.exp(-top)
+    else:
+        top = logits.max(0)
+        odds = np.exp(logits - top)
+        total = odds.sum(0)
     return float((top + np.log(total)).sum() - np.vdot(y, logits)), odds / total
-
-
-def _hessian(features: Array, chances: Array, decay: Array) -> Callable[[Array], Array]:
-    def times(direction: Array) -> Array:
-        change = chances * (direction @ features)
-        return (change - chances * change.sum(0)) @ features.T + decay * direction
-
-    return times
-
-
-def _solve(times: Callable[[Array], Array], target: Array, diagonal: Array) -> Array:
-    """Preconditioned conjugate gradients, only as far as a Newton step needs."""
-    solution, residual = np.zeros_like(target), target
-    direction = residual / diagonal
-    size = first = np.vdot(residual, direction)
-    for _ in range(MAX_INNER_STEPS):
-        if size <= 0.01 * first:
-            break
-        product = times(direction)
-        length = size / np.vdot(direction, product)
-        solution, residual = solution + length * direction, residual - length * product
-        before, size = size, np.vdot(residual, residual / diagonal)
-        direction = residual / diagonal + size / before * direction
-    return solution
