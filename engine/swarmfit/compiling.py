@@ -1,9 +1,15 @@
 """numba kernels, cached in the user's cache directory so that an install is never written to."""
 
+import atexit
 import hashlib
 import inspect
 import os
+import shutil
+import stat
+import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,8 +26,40 @@ watchers: list[Callable[[], None]] = []
 
 
 def cache_folder() -> Path:
-    """Where swarmfit keeps what it can rebuild: `SWARMFIT_CACHE`, or the user's cache directory."""
-    return Path(os.environ.get("SWARMFIT_CACHE") or platformdirs.user_cache_dir("swarmfit"))
+    """Where swarmfit keeps what it can rebuild: `SWARMFIT_CACHE`, or the user's cache directory.
+
+    If that cannot be written to, it is a private folder among the temporary files.
+    """
+    folder = Path(os.environ.get("SWARMFIT_CACHE") or platformdirs.user_cache_dir("swarmfit"))
+    if _writable(folder):
+        return folder
+    try:
+        return _temporary_folder()
+    except OSError:
+        return folder  # nothing can be written anywhere, so kernels are compiled in memory
+
+
+def _writable(folder: Path) -> bool:
+    """Whether files can be made in a folder, which need not exist yet."""
+    for place in (folder.absolute(), *folder.absolute().parents):
+        if os.path.lexists(place):
+            return os.access(place, os.W_OK | os.X_OK) and place.is_dir()
+    return False
+
+
+@cache
+def _temporary_folder() -> Path:
+    """The cache holds code that is run, so a folder that someone else could have written to is never used."""
+    if sys.platform != "win32":
+        folder = Path(tempfile.gettempdir()) / f"swarmfit-{os.getuid()}"
+        with suppress(FileExistsError):
+            folder.mkdir(mode=0o700)
+        status = folder.lstat()
+        if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and stat.S_IMODE(status.st_mode) == 0o700:
+            return folder
+    folder = Path(tempfile.mkdtemp(prefix="swarmfit-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 def kernel(**options: Any) -> Callable[[Kernel], Kernel]:
@@ -29,9 +67,11 @@ def kernel(**options: Any) -> Callable[[Kernel], Kernel]:
 
     def decorate(function: Kernel) -> Kernel:
         numba = _numba()
-        settings = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": FASTMATH} | options
+        folder = cache_folder() / "kernels" / _fingerprint(Path(inspect.getfile(function)).parent)
+        # Given a folder that it cannot write to, numba would write into the installation, or else raise.
+        settings = {"cache": _writable(folder), "nogil": True, "error_model": "numpy", "fastmath": FASTMATH} | options
         before = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _fingerprint(Path(inspect.getfile(function)).parent))
+        numba.config.CACHE_DIR = str(folder)
         try:
             return numba.njit(**settings)(function)
         finally:
