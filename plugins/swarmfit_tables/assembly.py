@@ -13,6 +13,7 @@ from swarmfit_tables.columns import read_column
 from swarmfit_tables.missing import mark_missing
 from swarmfit_tables.naming import name_columns, same_name
 from swarmfit_tables.options import TableOptions
+from swarmfit_tables.serials import read_serials
 from swarmfit_tables.spelling import Cell, is_value
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|合计|总计|平均值?):?")
@@ -67,6 +68,11 @@ def assemble(path: Path, sheet: Sheet, options: TableOptions) -> Table:
             faults[name] = f"{place}: {str(cells[row])[:60]!r} {complaint}"
     remarks, settled = mark_missing(columns, options.missing)
     settled |= {"units": units} if units != options.units else {}
+    for name, values in columns.items():
+        may_be_dates = values.dtype.kind == "f" and not any(same_name(name, other) for other in options.numbers)
+        if may_be_dates and (serials := read_serials(name, values)):
+            columns[name], kind = serials
+            remarks.append(f"Column {name!r} holds {kind}, so it is read as dates; `numbers` keeps it as numbers.")
 
     def as_written(name: str) -> Array:
         written = (sheet.as_text() if sheet.as_text else sheet.frame).to_series(used[names.index(name)])

@@ -9,7 +9,7 @@ import polars as pl
 from swarmfit import Array
 from swarmfit_tables.dates import read_dates, read_hours
 from swarmfit_tables.options import TableOptions
-from swarmfit_tables.spelling import FIGURE, GAPS, HEXADECIMAL, NUMBERS, UNITS, is_value
+from swarmfit_tables.spelling import FIGURE, GAPS, HEXADECIMAL, NUMBERS, UNITS, WORD_GAPS, is_value
 
 SAMPLE = 500
 _MEND = "Correct it, list it in `missing` if it means 'not measured', or list the column in `text`."
@@ -37,16 +37,27 @@ def read_column(cells: pl.Series, decimal: str | None, options: TableOptions, as
         cells = cells.set(cells.is_in(markers).fill_null(False), None)
     filled = cells.drop_nulls()
     sample = [cell for cell in filled.gather_every(len(filled) // SAMPLE + 1) if cell.lower() not in GAPS]
-    if as_text or 2 * sum(map(is_value, sample)) < len(sample):
-        return _text(cells)
-    return _values(cells, pl.Series(sample, dtype=pl.String), decimal, options) or _text(cells)
+    if not as_text and 2 * sum(map(is_value, sample)) >= len(sample):
+        column = _values(cells, pl.Series(sample, dtype=pl.String), decimal, options)
+        if column:
+            return column
+    return _text(cells, keep_gaps=as_text or options.missing == ())
 
 
-def _text(cells: pl.Series) -> Column:
-    cells = cells.fill_null("").str.normalize("NFC")
+def _text(cells: pl.Series, keep_gaps: bool) -> Column:
+    cells, note = cells.fill_null(""), ""
+    distinct = cells.unique()
+    gaps = [] if keep_gaps else sorted(distinct.filter(distinct.str.contains(WORD_GAPS)))
+    if "-" in gaps and "+" in distinct:
+        gaps.remove("-")  # a sign, not a dash
+    if gaps:
+        cells = cells.replace(gaps, "")
+        note = f"has {', '.join(map(repr, gaps))}, read as missing; for a category, list the column in `text`"
+    if not distinct.equals(distinct.str.normalize("NFC")):
+        cells = cells.str.normalize("NFC")
     if cells[0].lower() in ("", "true", "false") and cells.str.contains("^(?i:true|false|)$").all():
         cells = cells.str.to_lowercase()
-    return Column(cells.to_numpy())
+    return Column(cells.to_numpy(), note)
 
 
 def _finite(numbers: pl.Series, note: str = "") -> Column:

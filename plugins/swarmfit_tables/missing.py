@@ -1,6 +1,6 @@
-"""Numbers that stand for "not measured"."""
+"""Numbers that stand for "not measured": those that are declared, and those that a file plainly uses so."""
 
-from collections import defaultdict
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,39 +9,144 @@ import numpy as np
 
 from swarmfit import Array
 
-PLAIN_FROM = 3
-"""A value that sits far below this many columns of measurements, and is in no other, is a marker, declared or not."""
+SMALLEST = 99
+HUGE = 1e30
+"""No measurement is this large, so such a value need not recur to be a marker."""
+_NINES = re.compile(r"9{2,}|\d9{3,}|9{3,}\d|7{4,}|8{4,}")
+_INTEGER_LIMITS = {str(limit) for bits in (7, 8, 15, 16, 31, 32) for limit in (2**bits - 1, -(2**bits))}
 
 
-def mark_missing(columns: dict[str, Array], markers: Sequence[float | str] | None) -> tuple[list[str], dict[str, Any]]:
+def mark_missing(columns: dict[str, Array], declared: Sequence[float | str] | None) -> tuple[list[str], dict[str, Any]]:
     """Replaces markers by NaN. Returns notes on those that were not declared, and the option that declares them."""
-    numbers = {name: values for name, values in columns.items() if values.dtype.kind == "f"}
-    known, notes = [], []
-    for marker in markers or ():
+    if declared is None:
+        return _mark_undeclared(columns)
+    for marker in declared:
         with suppress(ValueError):
-            known.append(float(marker))
-    suspects = defaultdict(list)
-    for name, values in numbers.items() if markers is None else ():
-        if values.ndim == 1 and (suspect := _suspect(values)):
-            suspects[suspect].append(name)
-    for value, names in suspects.items():
-        more = f" and {len(names) - 3} more" * (len(names) > 3)
-        found = f"{value:g} recurs far below all other values of {', '.join(map(repr, names[:3]))}{more}."
-        elsewhere = any((values == value).any() for name, values in numbers.items() if name not in names)
-        if not elsewhere and sum(len(np.unique(numbers[name])) > 10 for name in names) >= PLAIN_FROM:
-            known.append(value)
-            notes.append(f"{found} It is read as 'not measured'; if it is a number, set data.missing = [].")
-        else:
-            notes.append(f"{found} If it means 'not measured', set data.missing = {value:g}.")
-    for name, values in numbers.items():
-        if known and (marked := np.isin(values, np.array(known, values.dtype))).any():
-            columns[name] = np.where(marked, np.nan, values)
-    return notes, {"missing": known} if known and markers is None else {}
+            _erase(columns, list(columns), float(marker))
+    return [], {}
 
 
-def _suspect(values: Array) -> float | None:
-    lowest = np.fmin.reduce(values)
-    if not lowest <= -99 or np.count_nonzero(values == lowest) < 2:
-        return None
-    others = values[values > lowest]
-    return float(lowest) if len(others) > 2 and others.min() > lowest / 4 else None
+def _mark_undeclared(columns: dict[str, Array]) -> tuple[list[str], dict[str, Any]]:
+    series = [
+        (name, values)
+        for name, column in columns.items()
+        if column.dtype.kind == "f" and column.ndim <= 2
+        for values in column.reshape(len(column), -1).T
+    ]
+    suspects = [_suspects(values) for _, values in series]
+    witnesses = [values for (_, values), found in zip(series, suspects, strict=True) if not found]
+    markers = {
+        _as_typed(value)
+        for (_, values), found in zip(series, suspects, strict=True)
+        for value in found
+        if not any(_confirms(other, values, value) for other in witnesses)
+    }
+
+    notes, erased, everywhere = [], [], True
+    for marker in sorted(markers):
+        holders = [(name, values) for name, values in series if _equals(values, marker).any()]
+        apart = [name for name, values in holders if _is_outside(values, marker, markers)]
+        if 2 * len(apart) < len(holders):
+            continue  # an ordinary value in most columns that hold it, as 255 is among pixels
+        names = list(dict.fromkeys(apart))
+        _erase(columns, names, marker)
+        erased.append(marker)
+        everywhere = everywhere and len(apart) == len(holders)
+        listed = ", ".join(map(repr, names[:3]))
+        if len(names) > 3:
+            listed += f" and {len(names) - 3} more"
+        notes.append(
+            f"{marker:.10g} lies far from all other values of {listed}. "
+            "It is read as 'not measured'; if it is a number, set data.missing = []."
+        )
+    # `missing` applies to every column, so it cannot declare a value that is a true number in one of them.
+    return notes, {"missing": erased} if erased and everywhere else {}
+
+
+def _erase(columns: dict[str, Array], names: Sequence[str], marker: float) -> None:
+    for name in names:
+        if columns[name].dtype.kind == "f" and (marked := _equals(columns[name], marker)).any():
+            columns[name] = np.where(marked, np.nan, columns[name])
+
+
+def _equals(values: Array, marker: float) -> Array:
+    """Data that was once in single precision holds the marker rounded: -9999.9 as -9999.900390625."""
+    with np.errstate(over="ignore"):
+        return np.isin(values, np.array([marker, np.float32(marker)], values.dtype))
+
+
+def _as_typed(value: float) -> float:
+    """Undoes the rounding to single precision."""
+    with np.errstate(over="ignore"):
+        single = np.float32(value)
+    return float(str(single)) if float(single) == value else float(value)
+
+
+def _is_customary(value: float) -> bool:
+    """Whether it is a run of nines, the limit of an integer type (also scaled, as in 6553.5), or huge."""
+    digits = f"{_as_typed(value):.10g}".replace(".", "")
+    spelled = _NINES.fullmatch(digits.lstrip("-")) or {digits, digits.lstrip("-")} & _INTEGER_LIMITS
+    return abs(value) >= HUGE or (abs(value) >= SMALLEST and bool(spelled))
+
+
+def _suspects(values: Array) -> list[float]:
+    """The values at either end of a column that look like markers."""
+    found = []
+    for sign, end in ((-1, np.fmin.reduce(values)), (1, np.fmax.reduce(values))):
+        if not SMALLEST <= sign * end < np.inf:
+            continue
+        if not _is_customary(end):
+            # Nearly all columns are cleared here, without being sorted.
+            is_end = values == end
+            if is_end.sum() < 2 or (np.abs(values - end) < abs(end) / 4).sum() > is_end.sum():
+                continue
+        levels, counts = np.unique(sign * values[np.isfinite(values)], return_counts=True)
+        # A file may use several markers, such as -999 and -9999.
+        for first in range(len(levels) - 1, max(len(levels) - 4, 1), -1):
+            value = float(sign * levels[first])
+            recurs = counts[first:].sum() > 1 or abs(value) >= HUGE
+            if recurs and _stands_out(value, sign * levels[:first][::-1]):
+                found += [float(sign * level) for level in levels[first:]]
+            if not _is_customary(value):
+                break
+    return found
+
+
+def _stands_out(value: float, rest: Array) -> bool:
+    """`rest` are the column's other distinct values, nearest first. The odder a value, the less far it need be."""
+    gap = abs(value - rest[0])
+    if abs(value) < SMALLEST or gap < abs(value) / 4:
+        return False
+    if _is_customary(value) and value < 0 and rest[0] > value / 4:
+        return True
+    steps = np.abs(np.diff(np.arcsinh([value, rest[0], rest[1]])))
+    if steps[0] < 1.5 * steps[1]:
+        return False  # the next step of a logarithmic series
+    if _is_customary(value) or (value < 0 and rest[0] > value / 4):
+        tail = rest[: max(5, len(rest) // 10)]
+        return bool(gap > 3 * np.ptp(tail))
+    return bool(len(rest) >= 10 and gap > 100 * np.ptp(rest))
+
+
+def _confirms(other: Array, values: Array, value: float) -> bool:
+    """Whether another column follows this one, and sets the same rows apart on the same side, as at a set point."""
+    known = np.isfinite(other) & np.isfinite(values)
+    rows, rest = known & (values == value), known & (values != value)
+    if not rows.any() or rest.sum() < 3 or abs(value) >= HUGE:
+        return False
+    above, below = other[rows].min() - other[rest].max(), other[rest].min() - other[rows].max()
+    if max(above, below) <= 2 * np.ptp(other[rows]) or np.ptp(other[rest]) == 0:
+        return False
+    ranks = [np.searchsorted(np.sort(each[rest]), each[rest]) for each in (values, other)]
+    same_side = (above > 0) == (value > values[rest].max())
+    correlation = np.corrcoef(ranks)[0, 1]
+    return bool(correlation > 0.5 if same_side else correlation < -0.5)
+
+
+def _is_outside(values: Array, marker: float, markers: set[float]) -> bool:
+    """Whether a value that is a marker in one column is well beyond the measurements of this one."""
+    measured = np.isfinite(values)
+    for each in markers:
+        measured &= ~_equals(values, each)
+    rest, margin = values[measured], abs(marker) / 4
+    return bool((rest >= marker + margin).all() or (rest <= marker - margin).all())

@@ -13,11 +13,13 @@ OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(lambda v: v if isinstanc
 class TableOptions(Options):
     missing: OneOrMore[float | str] | None = None
     """Values that mean "not measured", such as -200 or ["-999", "error"]. Empty cells always do. By default, so does a
-    value that recurs far below three or more columns."""
+    marker such as -999 that recurs far from the rest of a column. [] keeps such numbers, and words such as NA."""
     units: dict[str, str] = Field(default_factory=dict)
     """The unit that a column must be in, if its cells name one. A run fills this in from its own file."""
     text: OneOrMore[str] = ()
     """Columns to read as text, although they look like numbers or dates."""
+    numbers: OneOrMore[str] = ()
+    """Columns to keep as numbers, although their names and values look like date serials or Unix times."""
     names: OneOrMore[str] = ()
     """Names for the columns of a file that has no header. Otherwise they are column_1, column_2 and so on."""
     sheet: str | Annotated[int, Field(ge=1)] | None = None

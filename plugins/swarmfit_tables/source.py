@@ -14,21 +14,24 @@ class TableSource(Source):
     layout_options = ("sheet", "skip", "header", "separator", "encoding")
 
     def read(self, path: Path, part: str | None = None, answers: bool = True) -> Table:
-        file = unpack(path, part)
+        file, options = unpack(path, part), self.options
+        if not answers and options.missing is None:
+            # No marker is guessed in prediction, so that one row's result never depends on the other rows.
+            options = options.model_copy(update={"missing": ("",)})
         if file.suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             from swarmfit_tables.workbook import read_workbook
 
-            return read_workbook(file, self.options)
+            return read_workbook(file, options)
         if file.suffix in (".npz", ".npy", ".mat"):
             from swarmfit_tables.arrays import read_matlab, read_numpy
 
-            return (read_matlab if file.suffix == ".mat" else read_numpy)(file, self.options)
+            return (read_matlab if file.suffix == ".mat" else read_numpy)(file, options)
         if file.part:
             raise InputError(f"{path} has no parts to choose from. Remove #{part} from the path.")
         if file.suffix in (".parquet", ".pq"):
             from swarmfit_tables.parquet import read_parquet
 
-            return read_parquet(file, self.options)
+            return read_parquet(file, options)
         from swarmfit_tables.text import read_text
 
-        return read_text(file, self.options)
+        return read_text(file, options)

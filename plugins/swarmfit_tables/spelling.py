@@ -9,6 +9,9 @@ Cell = str | float
 GAPS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "--", "---", "—", "?", ".")
 """What stands for a missing value among numbers or dates, in lower case."""
 
+WORD_GAPS = r"^(?:NA|na|NaN|nan|NAN|(?i:n/a|n\.a\.|#n/a|<na>|null)|\?|-{1,3}|—)$"
+"""What does so among words too. "None" is a common category, "Na" is sodium, and "Nan" is a name."""
+
 UNIT = (
     r"(?:[pnuµμmcdhkKMG]?(?:V|A|W|Wh|Hz|Pa|bar|[Oo]hms?|Ω|g|m|s|[lL]|N|Nm|J|F|S|mol)"
     r"|[nuµμm]T|[°º] ?[CF]?|℃|C|K|‰|% ?(?:RH)?"

@@ -1,11 +1,15 @@
+from pathlib import Path
+
 from numpy.testing import assert_array_equal
 
 from swarmfit_tables.options import TableOptions
 from swarmfit_tables.source import TableSource
 
+FILES = Path(__file__).parent / "files"
 
-def read(path, part=None, **options):
-    return TableSource(TableOptions(**options)).read(path, part)
+
+def read(path, part=None, answers=True, **options):
+    return TableSource(TableOptions(**options)).read(path, part, answers)
 
 
 def assert_columns(table, expected):

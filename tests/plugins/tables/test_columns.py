@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.plugins.tables.reading import assert_columns, says
+from tests.plugins.tables.reading import FILES, assert_columns, read, says
 
 NAN = np.nan
 
@@ -14,13 +14,6 @@ def read_cells(read_text):
 def test_missing_is_nan(read_cells):
     table = read_cells(["1", "", "n/a", "NaN", "-200", "-200,0", "broken", "0"], missing=[-200, "broken"])
     assert_columns(table, {"n": [7] * 8, "x": [1, NAN, NAN, NAN, NAN, NAN, NAN, 0]})
-
-
-def test_a_likely_marker_is_pointed_out_and_kept(read_cells):
-    table = read_cells([3, -200, 5, -200, 4])
-    assert says(table, "missing = -200")
-    assert table.columns["x"][1] == -200
-    assert not read_cells([-200, -200, -150, -100, 0]).notes
 
 
 def test_a_marker_below_many_columns_is_missing_unless_kept(read_text):
@@ -53,7 +46,7 @@ def test_a_doubtful_decimal_mark_is_not_guessed(read_cells, cell, as_point, as_c
 
 
 def test_text_stays_text(read_cells):
-    assert read_cells(["NA", "DE", "", "Ko\u0308ln"]).columns["x"].tolist() == ["NA", "DE", "", "Köln"]
+    assert read_cells(["Na", "DE", "", "Ko\u0308ln"]).columns["x"].tolist() == ["Na", "DE", "", "Köln"]
     assert read_cells(["TRUE", "false"]).columns["x"].tolist() == ["true", "false"]
     assert read_cells(["10-19", "20-29"]).columns["x"].tolist() == ["10-19", "20-29"]
     assert read_cells(["01", "2", "4+"], text="X").columns["x"].tolist() == ["01", "2", "4+"]
@@ -93,3 +86,50 @@ def test_a_doubtful_date_is_not_guessed(read_cells):
 @pytest.mark.parametrize("cells", [("06:30", "18:00"), ("06.30.00", "18.00.00")])
 def test_times_of_day_are_hours(read_cells, cells):
     assert read_cells(cells).columns["x"].tolist() == [6.5, 18]
+
+
+@pytest.mark.parametrize("gap", ["N/A", "NA", "n/a", "#N/A", "NaN", "null", "?", "-"])
+def test_gaps_among_words_are_missing_unless_kept(read_cells, gap):
+    cells = ["ok", gap, "none", "bad"]
+    table = read_cells(cells)
+    assert table.columns["x"].tolist() == ["ok", "", "none", "bad"]
+    assert table.cells("x").tolist() == cells
+    assert read_cells(cells, missing=-200).columns["x"][1] == ""
+    assert read_cells(cells, missing=[]).columns["x"].tolist() == cells
+    assert read_cells(cells, text="x").columns["x"].tolist() == cells
+
+
+def test_labels_that_are_gaps_and_labels_that_are_signs(read_cells):
+    assert set(read(FILES / "nalabel.csv").columns["y"]) == {"ok", "bad", ""}
+    assert read_cells(["+", "-", "?", "+"]).columns["x"].tolist() == ["+", "-", "", "+"]
+
+
+def test_date_serials():
+    table = read(FILES / "date-serial.csv")
+    assert table.columns["date"][0] == np.datetime64("2024-03-01")
+    assert table.cells("date")[0] == "45352"
+    assert read(FILES / "date-serial.csv", numbers="Date").columns["date"][0] == 45352
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "moment"),
+    [
+        ("Day", "45352", "2024-03-01"),
+        ("saleDate", "45352.75", "2024-03-01T18"),
+        ("time", "45352.0416666667", "2024-03-01T01"),
+        ("timestamp", "1709251200", "2024-03-01"),
+        ("Time (ms)", "1709251200500", "2024-03-01T00:00:00.5"),
+        ("created_at", "1709251200000000000", "2024-03-01"),
+        ("date", "20240301", "2024-03-01"),
+    ],
+)
+def test_numbers_that_are_dates(read_text, name, cell, moment):
+    table = read_text(f"{name},y\n{cell},1\n,2\n")
+    assert_columns(table, {name: np.array([moment, "NaT"], "datetime64[us]"), "y": [1, 2]})
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"), [("day", 17), ("time", 45352), ("sales_per_day", 45352), ("update", 45352), ("hz", 1709251200)]
+)
+def test_numbers_that_are_not_dates(read_text, name, cell):
+    assert read_text(f"{name},y\n{cell},1\n").columns[name].tolist() == [cell]

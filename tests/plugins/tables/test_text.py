@@ -163,7 +163,7 @@ def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, rows, separ
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("x", "label", "n"), *rows])
     path = tmp_path_factory.mktemp("tables") / "t.csv"
     path.write_bytes(text.getvalue().encode())
-    assert_columns(read(path), dict(zip(("x", "label", "n"), zip(*rows, strict=True), strict=True)))
+    assert_columns(read(path, missing=[]), dict(zip(("x", "label", "n"), zip(*rows, strict=True), strict=True)))
 
 
 @pytest.mark.skipif("SWARMFIT_REAL_DATA" not in os.environ, reason="needs SWARMFIT_REAL_DATA")
