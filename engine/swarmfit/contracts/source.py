@@ -53,6 +53,10 @@ class Source(ABC):
     """Options that describe only the scenario's own files. `predict` on another file does not inherit them."""
     draws: ClassVar[bool] = False
     """Whether it implements `draw`."""
+    wanted: tuple[str, ...] = ()
+    """The columns that the scenario names, for a file that holds more than one table. The host sets it."""
+    read_with: Callable[..., Table]
+    """`read_with(name, path, **options)` reads a file through another source. The host sets it."""
 
     def __init__(self, options: Any, jobs: int = 1) -> None:
         self.options = options

@@ -26,6 +26,12 @@ class Reader:
             raise InputError(f"data.use: {data.use!r} is a function. Name it under [function] instead.")
         self.name, self.markers = data.use, data.options.get("missing", ())
         self.source: Source = kind(validate(kind.Options, data.options, "data", Data.model_fields), host.jobs)
+        self.source.wanted = (*data.inputs, *data.predict)
+
+        def read_with(name: str, path: Path, /, **options: Any) -> Table:
+            return Reader(validate(Data, {"use": name, **options}, "data"), host).read(path)
+
+        self.source.read_with = read_with
 
     def read(self, given: Any, answers: bool = True) -> Table:
         """A path, perhaps with "#part", or anything that `table_of` takes."""
