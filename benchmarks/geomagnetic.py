@@ -20,7 +20,7 @@ from swarmfit.data.split import Layout, divide
 from swarmfit.scenario import Split
 from swarmfit_geomagnetic.matching import matching_probability
 from swarmfit_geomagnetic.options import GeomagneticOptions
-from swarmfit_geomagnetic.source import read_survey
+from swarmfit_geomagnetic.source import GeomagneticSource
 from swarmfit_geomagnetic.windows import Windows, cut_windows
 
 THREADS = 2
@@ -68,7 +68,7 @@ def cost_rows(case: str, seconds: float, megabytes: float) -> Iterator[Row]:
 def measure() -> Iterator[Row]:
     options, start = GeomagneticOptions(), time.process_time()
     with threadpool_limits(1):
-        windows = cut_windows(WISCONSIN, read_survey(WISCONSIN, None, options)[0], options)
+        windows = cut_windows(WISCONSIN, GeomagneticSource(options).read_survey(WISCONSIN)[0], options)
         suitable = matching_probability(windows.values, options, 1) >= options.threshold
     note = f"{len(suitable):,} maps, {suitable.mean():.0%} suitable"
     yield Row("Reading and labelling Wisconsin, one core", "s", time.process_time() - start, goal="5", note=note)

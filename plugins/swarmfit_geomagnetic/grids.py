@@ -1,20 +1,33 @@
-"""Reads GeoTIFF, netCDF, ESRI ASCII and Surfer grids through GDAL."""
+"""Reads GeoTIFF, netCDF, ESRI ASCII, Surfer and GXF grids through GDAL."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio import warp
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from swarmfit import Array, InputError
 from swarmfit_geomagnetic.options import GeomagneticOptions
-from swarmfit_geomagnetic.survey import Survey, check_cells, metres_per_unit
+from swarmfit_geomagnetic.survey import Survey, check_cells, is_marker, metres_per_degree, metres_per_unit
 
 # Other drivers, such as VRT, would follow a file's pointers to further files or to servers.
-DRIVERS = ["GTiff", "netCDF", "AAIGrid", "GSAG", "GSBG", "GS7BG"]
+DRIVERS = ["GTiff", "netCDF", "AAIGrid", "GSAG", "GSBG", "GS7BG", "GXF"]
+TRUE_TO_SCALE = 0.01
+"""A projection whose unit is this close to its length on the ground, as UTM's is, is taken at its word."""
+
+
+def is_grid(path: Path) -> bool:
+    try:
+        with rasterio.Env(), warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            DatasetReader(path.resolve(), driver=DRIVERS).close()
+    except RasterioError:
+        return False
+    return True
 
 
 def read_grid(path: Path, part: str | None, options: GeomagneticOptions) -> tuple[Survey, list[str]]:
@@ -27,14 +40,14 @@ def read_grid(path: Path, part: str | None, options: GeomagneticOptions) -> tupl
             with grid:
                 check_cells(path, grid.height * grid.width, 24, "Cut out the part that you need.")
                 field = grid.read(band, masked=True, out_dtype=float).filled(np.nan)
-                field[np.isinf(field) | (field == options.missing)] = np.nan
+                field[np.isinf(field) | is_marker(field, options.missing)] = np.nan
                 field *= grid.scales[band - 1]
                 field += grid.offsets[band - 1]
-                return _north_up(path, field, grid.transform, grid.crs, options)
+                return _north_up(path, field, grid.transform, grid.crs, _gxf_unit(path, grid), options)
     except RasterioError as error:
         raise InputError(
-            f"{path} is damaged, or is not a GeoTIFF, netCDF, ESRI ASCII or Surfer grid ({error.__cause__ or error}). "
-            "Save it as one of those, or as points in a .csv or .xyz file."
+            f"{path} is damaged, or is not a GeoTIFF, netCDF, ESRI ASCII, Surfer or GXF grid "
+            f"({error.__cause__ or error}). Save it as one of those, or as points in a .csv or .xyz file."
         ) from None
 
 
@@ -54,9 +67,19 @@ def _open(path: Path, part: str | None) -> tuple[Any, int]:
     raise InputError(f"{path} holds the layers {', '.join(choices) or '(none)'}. Name the field as {path.name}#LAYER.")
 
 
+def _gxf_unit(path: Path, grid: Any) -> float | None:
+    """GDAL drops the unit of a GXF file that names no projection."""
+    if grid.driver != "GXF":
+        return None
+    with path.open("rb") as file:
+        found = re.search(rb'#UNIT_LENGTH\s+"?(?!deg)[^,\n]+,\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)', file.read(50_000))
+    return float(found[1]) if found else None
+
+
 def _north_up(
-    path: Path, field: Array, transform: Any, crs: Any, options: GeomagneticOptions
+    path: Path, field: Array, transform: Any, crs: Any, unit: float | None, options: GeomagneticOptions
 ) -> tuple[Survey, list[str]]:
+    """`unit` is the coordinates' unit in metres, if the file states it apart from `crs`."""
     if transform.b or transform.d or not transform.determinant:
         raise InputError(f"{path} is rotated. Resample it with north up, for example with gdalwarp.")
     if transform.is_identity:
@@ -67,9 +90,29 @@ def _north_up(
     y = transform.f + transform.e * (np.arange(field.shape[0]) + 0.5)
     notes: list[str] = []
     if crs and crs.is_projected:
-        east = north = crs.linear_units_factor[1]
+        (east, north), notes = _on_the_ground(crs, x.mean(), y.mean())
+    elif unit and not crs and not options.units:
+        east = north = unit
     else:
         (east, north), notes = metres_per_unit(x, y, "degrees" if crs and crs.is_geographic else options.units)
-    field = field[:: -1 if transform.e > 0 else 1, :: -1 if transform.a < 0 else 1]
+    if transform.e > 0:
+        field = field[::-1]
+    if transform.a < 0:
+        field = field[:, ::-1]
     width, height = abs(transform.a), abs(transform.e)
     return Survey(field, (x.min(), y.max()), (width, height), (width * east, height * north)), notes
+
+
+def _on_the_ground(crs: Any, x: float, y: float) -> tuple[tuple[float, float], list[str]]:
+    """The metres that one unit east and north covers at a place. In Web Mercator, it is a half at 60 degrees north."""
+    unit, step = crs.linear_units_factor[1], 10.0
+    try:
+        longitudes, latitudes = np.array(warp.transform(crs, "EPSG:4326", [x, x + step, x], [y, y, y + step]))
+    except Exception:  # rasterio does not export the errors of a projection that PROJ cannot invert
+        return (unit, unit), []
+    per_east, per_north = metres_per_degree(np.radians(latitudes[0]))
+    eastward = (longitudes[1:] - longitudes[0] + 180) % 360 - 180
+    east, north = np.hypot(eastward * per_east, (latitudes[1:] - latitudes[0]) * per_north) / step
+    if not np.isfinite(east + north) or np.allclose([east, north], unit, rtol=TRUE_TO_SCALE):
+        return (unit, unit), []
+    return (float(east), float(north)), [f"One unit of the grid's projection is {north:.3g} m on the ground here."]

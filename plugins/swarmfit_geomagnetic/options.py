@@ -1,6 +1,6 @@
 """The keys of `[data]` for a magnetic survey."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -30,12 +30,14 @@ class GeomagneticOptions(Options):
     """The distance between the centres of areas, in cells."""
     cell: float | None = Field(None, gt=0)
     """The side of a cell in metres. By default a grid's own, or about half the spacing of a survey's lines."""
-    units: Literal["degrees", "metres"] | None = None
+    units: Literal["degrees", "metres", "web-mercator"] | None = None
     """Of the coordinates, where the file does not say. By default degrees if they could be a survey's, else metres."""
     missing: float | None = None
     """A value of the field that means "no data", besides the one that the file declares."""
     columns: tuple[str, str, str] | None = None
     """For scattered points: the names of the east coordinate, the north coordinate and the field."""
+    table: dict[str, Any] = Field(default_factory=dict)
+    """For scattered points: options of the `table` source, which reads their file, such as { decimal = "," }."""
 
     @model_validator(mode="after")
     def _track_fits(self) -> Self:

@@ -1,37 +1,37 @@
-"""Reads scattered survey points from text, and grids them."""
+"""Takes scattered survey points from a table, and grids them."""
 
-import lzma
 import re
-import zlib
-from collections.abc import Iterator
-from itertools import chain, count, pairwise
+from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from scipy.interpolate import griddata
 from scipy.spatial import KDTree, QhullError
 
-from swarmfit import Array, InputError
+from swarmfit import Array, InputError, Table
 from swarmfit_geomagnetic.options import GeomagneticOptions
-from swarmfit_geomagnetic.survey import Survey, check_cells, metres_per_unit
+from swarmfit_geomagnetic.survey import Survey, check_cells, is_marker, metres_per_unit
 
-MAX_LINES = 20_000_000
-MAX_LINE_LENGTH = 10_000
 REACH = 3
 """A cell that is more than this many cells from every point has no data."""
 
 _PAIRS = {
-    "metres": (r"easting(_m)?|[xe]_m", r"northing(_m)?|[yn]_m"),
+    "metres": (
+        r"(utm_?)?east(ing)?(_m| ?\(m\))?|[xe]_m|utm_?[xe]|[xe]_?utm",
+        r"(utm_?)?north(ing)?(_m| ?\(m\))?|[yn]_m|utm_?[yn]|[yn]_?utm",
+    ),
     "degrees": (r"lon(g|gitude)?(_deg)?", r"lat(itude)?(_deg)?"),
     None: ("x", "y"),
 }
 _FIELD = r".*(mag|anomal|field|tmi|(^|[_ (\[])nt\b).*"
 
 
-def read_points(path: Path, options: GeomagneticOptions) -> tuple[Survey, list[str]]:
-    points, units = _load(path, options)
-    known = np.isfinite(points).all(1) & (points[:, 2] != options.missing)
+def read_points(
+    path: Path, part: str | None, options: GeomagneticOptions, read_with: Callable[..., Table]
+) -> tuple[Survey, list[str]]:
+    points, units, remarks = _load(path, part, options, read_with)
+    known = np.isfinite(points).all(1) & ~is_marker(points[:, 2], options.missing)
     if known.sum() < 3:
         raise InputError(f"{path} has {known.sum()} point(s) with a position and a field, too few to grid.")
     x, y, field = points[known].T
@@ -44,55 +44,43 @@ def read_points(path: Path, options: GeomagneticOptions) -> tuple[Survey, list[s
     notes.append(
         f"Gridded {len(x):,} points to {len(grid)} x {grid.shape[1]} cells of {cell:g} m; `cell` sets the size."
     )
-    notes += [f"Left out {np.sum(~known):,} points that lack a position or a field."] * (not known.all())
-    return Survey(grid, (x.min(), y.max()), (cell / east, cell / north), (cell, cell)), notes
+    if not known.all():
+        notes.append(f"Left out {np.sum(~known):,} points that lack a position or a field.")
+    return Survey(grid, (x.min(), y.max()), (cell / east, cell / north), (cell, cell)), remarks + notes
 
 
-def _load(path: Path, options: GeomagneticOptions) -> tuple[Array, str | None]:
-    """Points x (east, north, field), and the coordinates' unit if their names show it."""
+def _load(
+    path: Path, part: str | None, options: GeomagneticOptions, read_with: Callable[..., Table]
+) -> tuple[Array, str | None, list[str]]:
+    """Points x (east, north, field), the coordinates' unit if their names show it, and notes on the file."""
     try:
-        # DataSource unpacks .gz, .bz2 and .xz.
-        with np.lib.npyio.DataSource().open(str(path.resolve()), "rt", encoding="utf-8-sig") as stream:
-            lines = _lines(path, stream)
-            first = next(lines, "")
-            separator = next((mark for mark in ";,\t" if mark in first), None)
-            names = [name.strip('"\r\n ') for name in first.split(separator)]
-            if re.match(r"\s*[-+.\d]", first):
-                names, lines = [f"column_{i + 1}" for i in range(len(names))], chain([first], lines)
-            chosen, units = _choose(path, names, options.columns)
-            if not (second := next(lines, "")):
-                raise InputError(f"{path} has no points under its header.")
-            rows = chain([second], lines)
-            return np.loadtxt(
-                rows, delimiter=separator, usecols=chosen, converters=_number, quotechar='"', ndmin=2
-            ), units
-    except InputError:
-        raise
-    except (ValueError, OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{path} cannot be read as points ({error}). Give UTF-8 text with decimal points.") from None
+        table = read_with("table", path.with_name(f"{path.name}#{part}") if part else path, **options.table)
+    except InputError as error:
+        raise InputError(_with_our_keys(str(error))) from None
+    names = list(table.columns)
+    chosen, units = _choose(path, names, options.columns)
+    used = [names[i] for i in chosen]
+    for name in used:
+        if name in table.faults:
+            raise InputError(_with_our_keys(table.faults[name]))
+        if table.columns[name].dtype.kind != "f" or table.columns[name].ndim > 1:
+            raise InputError(f"{path}: the column {name!r} is not a column of numbers. Name others in `columns`.")
+    unused = tuple(f"Column {name!r}" for name in names if name not in used)
+    notes = [_with_our_keys(note) for note in table.notes if not note.startswith(unused)]
+    return np.column_stack([table.columns[name] for name in used]), units, notes
 
 
-def _lines(path: Path, stream: IO[str]) -> Iterator[str]:
-    """Without comments, and without the lines that announce a flight line in Geosoft's XYZ files."""
-    for number in count(1):
-        if not (line := stream.readline(MAX_LINE_LENGTH)):
-            return
-        if number > MAX_LINES or len(line) == MAX_LINE_LENGTH:
-            raise InputError(f"{path} passes the limit of {MAX_LINES:,} lines of {MAX_LINE_LENGTH:,} characters.")
-        if line[0].isdigit() or not re.match(r"[#/]|\s*$|(?i:line|tie) +\S+\s*$", line):
-            yield line
-
-
-def _number(cell: str) -> float:
-    return np.nan if cell.strip() in ("", "*", "NA") else float(cell)
+def _with_our_keys(message: str) -> str:
+    """The table source's options are under `table` here."""
+    return re.sub(r"`(?=\w+`)|(?<= data\.)(?=\w+ (?:=|to) )", r"\g<0>table.", message)
 
 
 def _choose(path: Path, names: list[str], given: tuple[str, str, str] | None) -> tuple[list[int], str | None]:
     def find(pattern: str) -> list[int]:
-        return [i for i, name in enumerate(names) if re.fullmatch(pattern, name, re.IGNORECASE)]
+        return [i for i, name in enumerate(names) if re.fullmatch(pattern, name.lstrip("#"), re.IGNORECASE)]
 
     pairs = {units: find(east) + find(north) for units, (east, north) in _PAIRS.items()}
-    pair = next((pair for pair in pairs.values() if len(pair) == 2), [0, 1] * (len(names) == 3))
+    pair = next((pair for pair in pairs.values() if len(pair) == 2), [0, 1] if len(names) == 3 else [])
     others = [i for i in range(len(names)) if i not in pair]
     guessed = pair + (others if len(others) == 1 else find(_FIELD)) if pair else []
     chosen = [i for name in given for i in find(re.escape(name.strip()))] if given else guessed

@@ -11,7 +11,9 @@ from swarmfit_geomagnetic.options import GeomagneticOptions
 from swarmfit_geomagnetic.survey import Survey
 from swarmfit_geomagnetic.windows import cut_windows
 
-POINT_SUFFIXES = {".csv", ".tsv", ".xyz", ".dat"}
+POINT_SUFFIXES = {".csv", ".tsv", ".xyz", ".xlsx", ".parquet", ".gz", ".bz2", ".xz", ".zip"}
+TEXT_SUFFIXES = {".txt", ".dat", ".asc"}
+"""These may be points, or a grid in ESRI's or Surfer's text."""
 LOPSIDED = 0.05
 SOFTNESS = 0.06
 """A matching probability this far above the threshold is graded 0.73."""
@@ -21,12 +23,12 @@ class GeomagneticSource(Source):
     """Feature maps of a magnetic survey, labelled by simulated track matching."""
 
     Options = GeomagneticOptions
-    layout_options = ("units", "columns")
+    layout_options = ("units", "columns", "table")
     draws = True
 
     def read(self, path: Path, part: str | None = None, answers: bool = True) -> Table:
         options = self.options
-        self._survey, notes = read_survey(path, part, options)
+        self._survey, notes = self.read_survey(path, part)
         windows = cut_windows(path, self._survey, options)
         x, y = self._survey.position(*windows.centres.T)
         columns = {"x": x, "y": y, "heading": windows.headings, "map": feature_maps(windows.values, options)}
@@ -60,15 +62,22 @@ class GeomagneticSource(Source):
     def _cell(self) -> float:
         return self.options.cell or self._survey.metres[1]
 
+    def read_survey(self, path: Path, part: str | None = None) -> tuple[Survey, list[str]]:
+        if _holds_points(path):
+            from swarmfit_geomagnetic.points import read_points
 
-def read_survey(path: Path, part: str | None, options: GeomagneticOptions) -> tuple[Survey, list[str]]:
-    if POINT_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}:
-        from swarmfit_geomagnetic.points import read_points
+            return read_points(path, part, self.options, self.read_with)
+        from swarmfit_geomagnetic.grids import read_grid
 
-        return read_points(path, options)
-    from swarmfit_geomagnetic.grids import read_grid
+        return read_grid(path, part, self.options)
 
-    return read_grid(path, part, options)
+
+def _holds_points(path: Path) -> bool:
+    if path.suffix.lower() not in TEXT_SUFFIXES:
+        return path.suffix.lower() in POINT_SUFFIXES
+    from swarmfit_geomagnetic.grids import is_grid
+
+    return not is_grid(path)
 
 
 def _balance(share: float, probability: Array) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from swarmfit import Array, InputError, require_memory
 
 MAX_CELLS = 200_000_000
+AXIS, ECCENTRICITY_SQUARED = 6_378_137, 0.00669438  # WGS 84
 WIDEST_DEGREES = 20
 """Coordinates that span more are taken for metres, even if they could be degrees."""
 
@@ -36,13 +37,26 @@ def metres_per_unit(x: Array, y: Array, units: str | None) -> tuple[tuple[float,
         notes.append(f"The file does not name its coordinates' unit, so they are read as {units}; `units` sets it.")
     if units == "metres":
         return (1.0, 1.0), notes
+    if units == "web-mercator":
+        latitude = np.arctan(np.sinh((y.min() + y.max()) / 2 / AXIS))
+        east, north = metres_per_degree(latitude)
+        return (float(np.degrees(east / AXIS)), float(np.degrees(north * np.cos(latitude) / AXIS))), notes
     if np.abs(y).max() > 91:
         raise InputError(f"A latitude of {np.abs(y).max():g} degrees is impossible. Check `units` and `columns`.")
-    latitude = np.radians(y.min() + y.max()) / 2
-    axis, eccentricity2 = 6_378_137, 0.00669438  # WGS 84
-    across = axis / np.sqrt(1 - eccentricity2 * np.sin(latitude) ** 2)
-    meridian = across**3 * (1 - eccentricity2) / axis**2
-    return (float(np.radians(across * np.cos(latitude))), float(np.radians(meridian))), notes
+    return metres_per_degree(np.radians(y.min() + y.max()) / 2), notes
+
+
+def metres_per_degree(latitude: float) -> tuple[float, float]:
+    """East and north, at a latitude in radians."""
+    across = AXIS / np.sqrt(1 - ECCENTRICITY_SQUARED * np.sin(latitude) ** 2)
+    meridian = across**3 * (1 - ECCENTRICITY_SQUARED) / AXIS**2
+    return float(np.radians(across * np.cos(latitude))), float(np.radians(meridian))
+
+
+def is_marker(field: Array, marker: float | None) -> Array:
+    """A field in single precision holds the marker rounded: -9999.9 as -9999.900390625."""
+    with np.errstate(over="ignore"):
+        return np.isin(field, [] if marker is None else [marker, float(np.float32(marker))])
 
 
 def check_cells(path: Path, cells: float, cell_bytes: int, fix: str) -> None:

@@ -12,6 +12,10 @@ def same_name(a: str, b: str) -> bool:
     return _key(a) == _key(b)
 
 
+def is_among(name: str, names: Sequence[str]) -> bool:
+    return any(same_name(name, other) for other in names)
+
+
 def _key(name: str) -> str:
     return "".join(name.split()).casefold()
 

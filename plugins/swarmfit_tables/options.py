@@ -28,6 +28,9 @@ class TableOptions(Options):
     """Lines to ignore at the top. Titles and metadata are usually recognised without it."""
     header: bool | None = None
     """Whether the first line after `skip` names the columns. By default the header is looked for."""
+    layout: Literal["plain", "blocks", "wrapped"] | None = None
+    """plain: each column is one quantity. blocks: one table in blocks side by side. wrapped: one curve with, say, ten
+    degrees to a row. By default it is recognised."""
     separator: Literal[",", ";", "\t", "|", " "] | None = None
     """What stands between cells; " " means any run of spaces and tabs. By default it is recognised."""
     decimal: Literal[".", ","] | None = None

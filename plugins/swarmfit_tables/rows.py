@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from swarmfit import Array, InputError
-from swarmfit_tables.layout import Layout
+from swarmfit_tables.blocks import block_width
+from swarmfit_tables.bounds import TableBounds
 from swarmfit_tables.unpacking import File, check_shape
 
 COMMENT = r"#[ \t]+(?!of )"
@@ -21,18 +22,19 @@ _PLAIN = re.compile(r"[-+0-9.,eE]*")
 class Body:
     """The data rows, under a made-up header that tells polars how many cells a row may have."""
 
-    def __init__(self, file: File, data: bytes, separator: str, layout: Layout) -> None:
-        self.file, self.separator, self.layout = file, separator, layout
+    def __init__(self, file: File, data: bytes, separator: str, bounds: TableBounds) -> None:
+        self.file, self.separator, self.bounds = file, separator, bounds
         self.notes: list[str] = []
-        self.first = layout.data[0].number
-        self.width = len(layout.header.cells) if layout.header else len(layout.data[len(layout.data) // 2].cells)
-        self.names = [str(i) for i in range(max(self.width, *(len(row.cells) for row in layout.data)))]
+        self.first = bounds.data[0].number
+        self.width = len(bounds.header.cells) if bounds.header else len(bounds.data[len(bounds.data) // 2].cells)
+        self.names = [str(i) for i in range(max(self.width, *(len(row.cells) for row in bounds.data)))]
         body = memoryview(data)[sum(map(len, islice(BytesIO(data), self.first - 1))) :]
         self.data = b"".join([separator.join(self.names).encode(), b"\n", body])
         check_shape(file.path, self.data.count(b"\n") - 1, len(self.names))
         if b"#" in self.data:
             self.data, count = re.subn(f"\n{COMMENT}.*".encode(), b"\n", self.data)
-            self.notes += [f"Left out {count:,} comment line(s) among the data."] * bool(count)
+            if count:
+                self.notes.append(f"Left out {count:,} comment line(s) among the data.")
         if separator == " ":
             self.data = b"\n".join([b" ".join(line.split()) for line in self.data.split(b"\n")])
         # A quote that opens no cell, as in 5" pipe, is a letter.
@@ -46,11 +48,11 @@ class Body:
         # polars takes a point for a decimal mark even where it is told that the comma is.
         if mark == "." or b"." not in self.data:
             worded = {
-                i for row in self.layout.data for i, cell in enumerate(row.cells) if not _PLAIN.fullmatch(str(cell))
+                i for row in self.bounds.data for i, cell in enumerate(row.cells) if not _PLAIN.fullmatch(str(cell))
             }
             schema = {name: pl.String if i in worded else pl.Float64 for i, name in enumerate(self.names)}
             try:
-                return self._parse(schema, decimal_comma=mark == "," != self.separator)
+                return self._parse(schema, decimal_comma=mark == "," and self.separator != ",")
             except pl.exceptions.PolarsError:
                 pass
         return self.as_text()
@@ -112,13 +114,18 @@ class Body:
             and re.search(rb"\d", text)
             and text.count(b'"') % 2 == 0
         }
+        if short and self.bounds.header and (block := block_width(self.bounds.header.cells)):
+            # The last of several blocks side by side may end before the others.
+            ended = int(lines[(~gaps).arg_true()[-1]]) if not gaps.all() else 0
+            short = {line: count for line, count in short.items() if count % block or line < ended}
         cut = list(short) == [lines[-1]] and not self.data.endswith(b"\n")
         if cut:
             self.notes.append(f"Left out line {lines[-1]}, the last, as it lacks cells. The file may be cut short.")
-        elif short and self.separator == " ":
+            return len(frame) - 1
+        if short and self.separator == " ":
             raise self._uneven(*next(iter(short.items())))
-        elif short:
+        if short:
             self.notes.append(
                 f"{len(short):,} row(s) end early, first on line {next(iter(short))}. Their last cells are missing."
             )
-        return len(frame) - cut
+        return len(frame)

@@ -11,7 +11,7 @@ class TableSource(Source):
     """Text tables, workbooks, Parquet, NumPy and MATLAB files, plain or compressed."""
 
     Options = TableOptions
-    layout_options = ("sheet", "skip", "header", "separator", "encoding")
+    layout_options = ("sheet", "skip", "header", "layout", "separator", "encoding")
 
     def read(self, path: Path, part: str | None = None, answers: bool = True) -> Table:
         file, options = unpack(path, part), self.options
@@ -21,17 +21,21 @@ class TableSource(Source):
         if file.suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             from swarmfit_tables.workbook import read_workbook
 
-            return read_workbook(file, options)
-        if file.suffix in (".npz", ".npy", ".mat"):
-            from swarmfit_tables.arrays import read_matlab, read_numpy
+            return read_workbook(file, options, self.wanted)
+        if file.suffix in (".npz", ".npy"):
+            from swarmfit_tables.arrays import read_numpy
 
-            return (read_matlab if file.suffix == ".mat" else read_numpy)(file, options)
+            return read_numpy(file, options, self.wanted)
+        if file.suffix == ".mat":
+            from swarmfit_tables.matlab import read_matlab
+
+            return read_matlab(file, options, self.wanted)
         if file.part:
             raise InputError(f"{path} has no parts to choose from. Remove #{part} from the path.")
         if file.suffix in (".parquet", ".pq"):
             from swarmfit_tables.parquet import read_parquet
 
-            return read_parquet(file, options)
+            return read_parquet(file, options, self.wanted)
         from swarmfit_tables.text import read_text
 
-        return read_text(file, options)
+        return read_text(file, options, self.wanted)

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 Cell = str | float
 """A workbook's cell may be a number already."""
 
-GAPS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "--", "---", "—", "?", ".")
+GAPS = (
+    *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"),
+    *("-", "--", "---", "—", "?", ".", "*"),
+)
 """What stands for a missing value among numbers or dates, in lower case."""
 
 WORD_GAPS = r"^(?:NA|na|NaN|nan|NAN|(?i:n/a|n\.a\.|#n/a|<na>|null)|\?|-{1,3}|—)$"
@@ -42,6 +45,11 @@ _FITS = {mark: re.compile(pattern).fullmatch for mark, pattern in NUMBERS.items(
 def is_value(cell: Cell) -> bool:
     """Whether a cell looks like a number, date or time, as opposed to a name."""
     return not isinstance(cell, str) or _VALUE.fullmatch(cell) is not None
+
+
+def spelled(cell: Cell, mark: str | None = ".") -> str:
+    """A workbook's number as text with this decimal mark."""
+    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0").replace(".", mark or ".")
 
 
 def decimal_mark(cells: Iterable[Cell], separator: str | None, declared: str | None) -> str | None:

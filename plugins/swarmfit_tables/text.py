@@ -1,4 +1,4 @@
-"""Text tables. The top of the file shows the separator and the layout; polars then parses the data."""
+"""Text tables. The top of the file shows the separator and where the table lies; polars then parses the data."""
 
 import csv
 import re
@@ -10,46 +10,81 @@ from itertools import islice
 import chardet
 
 from swarmfit import InputError, Table
-from swarmfit_tables.assembly import Sheet, assemble, require_rows
-from swarmfit_tables.layout import TOP_ROWS, Layout, Line, find_table
+from swarmfit_tables.assembly import assemble
+from swarmfit_tables.bounds import TOP_ROWS, Line, TableBounds, find_table
+from swarmfit_tables.found import FoundRows, require_rows
+from swarmfit_tables.geosoft import is_geosoft, without_comments
+from swarmfit_tables.labelled import is_labelled, read_labelled
+from swarmfit_tables.labview import is_labview, read_labview
 from swarmfit_tables.options import TableOptions
 from swarmfit_tables.rows import COMMENT, Body
 from swarmfit_tables.spelling import decimal_mark, is_value
+from swarmfit_tables.stamps import is_stamped, without_messages, without_stamps
 from swarmfit_tables.unpacking import File, check_shape
+from swarmfit_tables.wrapped import is_wrapped, unwrap
 
 # With every encoding to choose from, the few letters of a header are too little to tell by.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 TOP_BYTES = 100_000
+_KEY = re.compile(r"[^\W\d][^\d:=]*[:=] ")
+"""How a line of metadata starts, as in "Gain: 128"."""
+_RULE = re.compile(rb"(?m)^[ |+:]*[-=]{3}[-= |+:]*$")
+"""A line that is drawn across a table with bars."""
 
 
-def read_text(file: File, options: TableOptions) -> Table:
+def read_text(file: File, options: TableOptions, wanted: Sequence[str]) -> Table:
     data, notes = _decode(file, options.encoding)
+    top = _top(data, options.skip)
+    if stamped := is_stamped(top):
+        notes.append("Left out the time stamp that starts each line.")
+        data = without_stamps(data)
+        top = _top(data, options.skip)
+
+    if is_labview(top):
+        found = read_labview(file.path, data, options, wanted)
+    elif not (options.layout or options.separator or options.header) and is_labelled(top):
+        found = read_labelled(file.path, data, options)
+    elif is_geosoft(top):
+        plain = without_comments(data, top, options.skip)
+        found = _read_separated(file, plain, options, wanted, stamped)
+        found = found.noting("Left out the comments that start with /, and markers such as 'Line 10'.", blanked=True)
+    else:
+        found = _read_separated(file, data, options, wanted, stamped)
+    return assemble(file.path, found.noting(*notes), options, wanted)
+
+
+def _read_separated(file: File, data: bytes, options: TableOptions, wanted: Sequence[str], stamped: bool) -> FoundRows:
     top = _top(data, options.skip)
     try:
         separator = options.separator or _separator(top)
-        rows = _split_at_spaces(top, options.skip) if separator == " " else _split(top, separator, options.skip)
+        if separator == "|":
+            data = _RULE.sub(b"", data)
+            top = _top(data, options.skip)
+        rows = _split_lines(top, separator, options.skip)
+        if is_wrapped(rows, options, wanted):
+            lines = data.decode().split("\n")[options.skip :]
+            return unwrap(file.path, _split_lines(lines, separator, options.skip), options)
     except csv.Error as error:
         raise file.damaged("a table", error) from None
     check_shape(file.path, 0, max((len(row.cells) for row in rows), default=0))
-    layout = find_table(rows, options.header)
-    require_rows(file.path, len(layout.data))
+    bounds = find_table(rows, options.header)
+    require_rows(file.path, len(bounds.data))
     if separator == "," and not options.separator:
-        _refuse_split_decimals(file, rows, layout)
-    mark = decimal_mark((cell for row in layout.data for cell in row.cells), separator, options.decimal)
+        _refuse_split_decimals(file, rows, bounds)
+    mark = decimal_mark((cell for row in bounds.data for cell in row.cells), separator, options.decimal)
+    notes = list(bounds.notes)
+    if stamped and is_value(bounds.data[0].cells[0]):
+        data, count = without_messages(data, bounds.data[0].number - 1, separator)
+        if count:
+            notes.append(f"Left out {count:,} message(s) among the data.")
 
-    body = Body(file, data, separator, layout)
+    body = Body(file, data, separator, bounds)
     frame = body.with_numbers(mark) if not options.text else body.as_text()
-    lines = body.lines(frame)
-    whole = body.whole_rows(frame, lines)
-    sheet = Sheet(
-        frame.head(whole),
-        layout.header.cells if layout.header else None,
-        lines[:whole],
-        mark,
-        (*notes, *layout.notes, *body.notes),
-        body.as_text,
-    )
-    return assemble(file.path, sheet, options)
+    numbers = body.lines(frame)
+    whole = body.whole_rows(frame, numbers)
+    header = bounds.header.cells if bounds.header else None
+    blanked = stamped or separator == "|"
+    return FoundRows(frame.head(whole), header, numbers[:whole], mark, (*notes, *body.notes), body.as_text, blanked)
 
 
 def _decode(file: File, declared: str | None) -> tuple[bytes, list[str]]:
@@ -81,6 +116,10 @@ def _top(data: bytes, skip: int) -> list[str]:
     return lines
 
 
+def _split_lines(lines: Sequence[str], separator: str, skip: int) -> list[Line]:
+    return _split_at_spaces(lines, skip) if separator == " " else _split(lines, separator, skip)
+
+
 def _split(lines: Sequence[str], separator: str, skip: int = 0) -> list[Line]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, number = [], 1
@@ -97,7 +136,10 @@ def _separator(lines: Sequence[str]) -> str:
         if not any(separator in line for line in lines):
             return 0, 0
         rows = [row.filled for row in _split(lines, separator) if len(row.cells) > 1]
-        return sum(sum(map(is_value, cells)) / len(cells) for cells in rows), len(rows) * (separator != " ")
+        if separator == " ":
+            rows = [cells for cells in rows if not _KEY.match(" ".join(map(str, cells)))]
+        purity = sum(sum(map(is_value, cells)) / len(cells) for cells in rows)
+        return purity, 0 if separator == " " else len(rows)
 
     return max(",;\t| ", key=score)
 
@@ -114,12 +156,12 @@ def _split_at_spaces(lines: Sequence[str], skip: int) -> list[Line]:
     return rows
 
 
-def _refuse_split_decimals(file: File, rows: Sequence[Line], layout: Layout) -> None:
+def _refuse_split_decimals(file: File, rows: Sequence[Line], bounds: TableBounds) -> None:
     """One name above lines such as 1,5 could as well be a title above two columns."""
-    if layout.header or len(rows[0].cells) > 1 or rows[0].number + 1 != layout.data[0].number:
+    if bounds.header or len(rows[0].cells) > 1 or rows[0].number + 1 != bounds.data[0].number:
         return
-    if all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(map(str, row.cells))) for row in layout.data):
+    if all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(map(str, row.cells))) for row in bounds.data):
         raise InputError(
-            f"{file.path}, line {layout.data[0].number}: this may be two columns, or one with decimal commas. "
+            f"{file.path}, line {bounds.data[0].number}: this may be two columns, or one with decimal commas. "
             'Write decimal points, or set `separator` to "," for two columns or to ";" for one.'
         )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from io import BytesIO
 
@@ -11,38 +10,42 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from swarmfit import InputError, Table
-from swarmfit_tables.assembly import Sheet, assemble, require_rows
-from swarmfit_tables.layout import TOP_ROWS, Layout, Line, find_table
+from swarmfit_tables.assembly import assemble
+from swarmfit_tables.bounds import TOP_ROWS, Line, TableBounds, find_table
+from swarmfit_tables.found import FoundRows, require_rows
 from swarmfit_tables.naming import same_name
 from swarmfit_tables.options import TableOptions
-from swarmfit_tables.spelling import Cell, decimal_mark, is_value
+from swarmfit_tables.spelling import Cell, decimal_mark, is_value, spelled
 from swarmfit_tables.unpacking import DAMAGE, File, check_shape
+from swarmfit_tables.wrapped import is_wrapped, unwrap
 
 
-def read_workbook(file: File, options: TableOptions) -> Table:
+def read_workbook(file: File, options: TableOptions, wanted: Sequence[str]) -> Table:
     try:
         _check_extent(file)
         book = CalamineWorkbook.from_filelike(BytesIO(file.data))
-        name, rows, layout = _choose(file, book, options)
+        name, rows, bounds = _choose(file, book, options)
     except (CalamineError, *DAMAGE) as error:
         raise file.damaged("a workbook without a password", error) from None
-    require_rows(file.path, len(layout.data))
+    require_rows(file.path, len(bounds.data))
+    notes = []
     if len(book.sheet_names) > 1 and not (file.part or options.sheet):
-        note = f"Read the sheet {name!r}; `sheet` chooses among {', '.join(map(repr, book.sheet_names))}."
-        layout = replace(layout, notes=(note, *layout.notes))
+        notes.append(f"Read the sheet {name!r}; `sheet` chooses among {', '.join(map(repr, book.sheet_names))}.")
+    if is_wrapped(rows[:TOP_ROWS], options, wanted):
+        return assemble(file.path, unwrap(file.path, rows, options).noting(*notes), options, wanted)
 
-    data = [row for row in rows if row.number >= layout.data[0].number]
-    mark = decimal_mark((cell for row in layout.data for cell in row.cells), None, options.decimal)
+    data = [row for row in rows if row.number >= bounds.data[0].number]
+    mark = decimal_mark((cell for row in bounds.data for cell in row.cells), None, options.decimal)
     columns = list(zip(*(row.cells for row in data), strict=True))
-    sheet = Sheet(
+    found = FoundRows(
         pl.DataFrame([_series(cells, mark, bool(options.text)) for cells in columns]),
-        layout.header.cells if layout.header else None,
+        bounds.header.cells if bounds.header else None,
         np.array([row.number for row in data]),
         mark,
-        layout.notes,
+        (*notes, *bounds.notes),
         lambda: pl.DataFrame([_series(cells, ".", True) for cells in columns]),
     )
-    return assemble(file.path, sheet, options)
+    return assemble(file.path, found, options, wanted)
 
 
 def _check_extent(file: File) -> None:
@@ -57,14 +60,14 @@ def _check_extent(file: File) -> None:
                 check_shape(file.path, int(corner[2]), columns, cell_bytes=40)
 
 
-def _choose(file: File, book: CalamineWorkbook, options: TableOptions) -> tuple[str, list[Line], Layout]:
+def _choose(file: File, book: CalamineWorkbook, options: TableOptions) -> tuple[str, list[Line], TableBounds]:
     """The sheet that was asked for, or else the first with two rows of values, or else the longest."""
     sheets = []
     for name in _candidates(file, book, file.part or options.sheet):
         rows = list(_rows(book, name, options.skip))
-        layout = find_table(rows[:TOP_ROWS], options.header)
-        sheets.append((name, rows, layout))
-        if layout.header and sum(sum(map(is_value, row.cells)) > 1 for row in layout.data) > 1:
+        bounds = find_table(rows[:TOP_ROWS], options.header)
+        sheets.append((name, rows, bounds))
+        if bounds.header and sum(sum(map(is_value, row.cells)) > 1 for row in bounds.data) > 1:
             return sheets[-1]
     require_rows(file.path, len(sheets))
     return max(sheets, key=lambda sheet: len(sheet[1]))
@@ -100,7 +103,4 @@ def _series(cells: Sequence[Cell], mark: str | None, as_text: bool) -> pl.Series
     """Numbers that share a column with text are spelled as that text spells them."""
     if not as_text and all(cell == "" or isinstance(cell, float) for cell in cells):
         return pl.Series([None if cell == "" else cell for cell in cells], dtype=pl.Float64)
-    texts = [
-        cell if isinstance(cell, str) else repr(cell).removesuffix(".0").replace(".", mark or ".") for cell in cells
-    ]
-    return pl.Series(texts, dtype=pl.String)
+    return pl.Series([spelled(cell, mark) for cell in cells], dtype=pl.String)

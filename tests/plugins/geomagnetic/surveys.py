@@ -6,6 +6,8 @@ from rasterio.transform import Affine
 
 from swarmfit_geomagnetic.options import GeomagneticOptions
 from swarmfit_geomagnetic.source import GeomagneticSource
+from swarmfit_tables.options import TableOptions
+from swarmfit_tables.source import TableSource
 
 NORTH_UP = Affine(100, 0, 500_000, 0, -100, 4_000_000)
 
@@ -30,5 +32,11 @@ def save(path, values, transform=NORTH_UP, driver="GTiff", crs="EPSG:32616", **k
     return path
 
 
+def source(**options):
+    made = GeomagneticSource(GeomagneticOptions(**options))
+    made.read_with = lambda name, path, **keys: TableSource(TableOptions(**keys)).read(path)
+    return made
+
+
 def read(path, part=None, answers=True, **options):
-    return GeomagneticSource(GeomagneticOptions(**options)).read(path, part, answers)
+    return source(**options).read(path, part, answers)

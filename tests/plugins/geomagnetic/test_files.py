@@ -10,17 +10,17 @@ from rasterio.transform import Affine
 from rasterio.warp import transform
 from scipy.io import netcdf_file
 
+import swarmfit
 from swarmfit import InputError
-from swarmfit_geomagnetic.options import GeomagneticOptions
-from swarmfit_geomagnetic.source import read_survey
-from tests.plugins.geomagnetic.surveys import anomalies, field, read, save
+from tests.plugins.geomagnetic.surveys import anomalies, field, read, save, source
 
+FILES = Path(__file__).parent / "files"
 FIELD = field()
 FIELD[3, 5] = np.nan
 
 
 def survey(path, part=None, **options):
-    return read_survey(path, part, GeomagneticOptions(**options))[0]
+    return source(**options).read_survey(path, part)[0]
 
 
 def assert_is_the_field(found):
@@ -62,11 +62,72 @@ def test_bands_scales_and_undeclared_no_data(tmp_path):
 
 
 def test_cells_in_feet_and_degrees(tmp_path):
-    assert_allclose(survey(save(tmp_path / "feet.tif", FIELD, crs="EPSG:2263")).metres, 30.48, rtol=1e-5)
+    assert_allclose(
+        survey(save(tmp_path / "feet.tif", FIELD, Affine(100, 0, 1e6, 0, -100, 2e5), crs="EPSG:2263")).metres,
+        30.48,
+        rtol=1e-5,
+    )
     degrees = Affine(0.001, 0, 10, 0, -0.001, 60.035)
     x, y = transform("EPSG:4326", "+proj=aeqd +lat_0=60 +lon_0=10 +ellps=WGS84", [10.001, 10], [60, 60.001])
     for crs in ("EPSG:4326", None):
         assert_allclose(survey(save(tmp_path / "a.tif", FIELD, degrees, crs=crs)).metres, (x[0], y[1]), rtol=1e-4)
+
+
+@pytest.mark.parametrize("marker", [-9999.9, -1e32, 1e30])
+@pytest.mark.parametrize(("name", "driver"), [("a.tif", "GTiff"), ("a.asc", "AAIGrid"), ("a.txt", "AAIGrid")])
+def test_a_marker_matches_in_single_precision(tmp_path, name, driver, marker):
+    path = save(tmp_path / name, np.nan_to_num(FIELD, nan=marker).astype("f4"), driver=driver)
+    assert_is_the_field(survey(path, missing=marker))
+
+
+def test_web_mercator_is_measured_on_the_ground(tmp_path):
+    (x,), (y,) = transform("EPSG:4326", "EPSG:3857", [10], [60])
+    east, north = transform("EPSG:3857", "+proj=aeqd +lat_0=60 +lon_0=10 +ellps=WGS84", [x + 100, x], [y, y + 100])
+    cells = Affine(100, 0, x - 4000, 0, -100, y + 3500)
+    stated = survey(save(tmp_path / "a.tif", FIELD, cells, crs="EPSG:3857"))
+    declared = survey(save(tmp_path / "b.tif", FIELD, cells, crs=None), units="web-mercator")
+    assert_allclose([stated.metres, declared.metres], [(east[0], north[1])] * 2, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["grid.gxf", "points.txt", "geosoft.xyz"])
+def test_surveys_in_text(name):
+    found = survey(FILES / name)
+    assert (found.field.shape, found.metres, found.corner) == ((48, 48), (50, 50), (1000, 4350))
+    assert np.nanmax(np.abs(found.field - survey(FILES / "points.txt").field)) < 4
+
+
+def gxf(path, values, sense, x, y, more=""):
+    rows = "\n".join(" ".join(map(str, row)) for row in values)
+    keys = {"POINTS": len(values[0]), "ROWS": len(values), "PTSEPARATION": 10, "RWSEPARATION": 20, "DUMMY": "-1e32"}
+    keys |= {"XORIGIN": x, "YORIGIN": y, "SENSE": sense}
+    path.write_text("".join(f"#{key}\n{value}\n" for key, value in keys.items()) + f"{more}#GRID\n{rows}\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("sense", "first", "values"),
+    [
+        (1, (1000, 2000), [[4, 5, "-1e32"], [1, 2, 3]]),
+        (-2, (1000, 2020), [[1, 2, 3], [4, 5, "-1e32"]]),
+        (3, (1020, 2020), [[3, 2, 1], ["-1e32", 5, 4]]),
+    ],
+)
+def test_gxf_in_each_order(tmp_path, sense, first, values):
+    found = survey(gxf(tmp_path / "a.gxf", values, sense, *first))
+    assert_allclose(found.field, [[1, 2, 3], [4, 5, np.nan]])
+    assert (found.metres, found.corner) == ((10, 20), (1000, 2020))
+
+
+@pytest.mark.parametrize(("unit", "metres"), [("ft,0.3048", 0.3048), ('"km", 1000', 1000), ("m,1", 1)])
+def test_gxf_states_its_unit(tmp_path, unit, metres):
+    found = survey(gxf(tmp_path / "a.gxf", [[1, 2], [3, 4]], 1, 10, 20, f"#UNIT_LENGTH\n{unit}\n"))
+    assert_allclose(found.metres, (10 * metres, 20 * metres))
+
+
+def test_points_are_read_by_the_table_source_in_a_run():
+    changes = {"data.path": str(FILES / "geosoft.xyz"), "data.columns": ["X", "Y", "TMI"]}
+    with pytest.raises(InputError, match="The file has: X, Y, MAG, ALT"):
+        swarmfit.run("geomagnetic", changes=changes)
 
 
 def flight_lines():
@@ -138,14 +199,14 @@ def test_a_file_that_points_to_another_is_not_followed(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no columns"),
-        ("x,y,z\n", "no points"),
+        ("", "is empty"),
+        ("x,y,z\n", "no rows"),
         ("x,y,a,b\n1,2,3,4\n", "set `columns`"),
         ("x,y,z\n1,2,3\n1,2,oops\n", "oops"),
         ("x,y,z\n100,100,3\n200,200,4\n300,300,5\n", "one line"),
         ("x,y,z\n100,100,3\n100,100,4\n100,100,5\n", "one line"),
         ("lon,lat,z\n1,100,3\n2,200,4\n1,300,5\n", "latitude"),
-        ("1" * 20_000, "limit"),
+        ("x;y;z\n1;2;1,234\n", "`table.decimal`"),
     ],
     ids=range(8),
 )

@@ -8,8 +8,10 @@ from swarmfit_tables.source import TableSource
 FILES = Path(__file__).parent / "files"
 
 
-def read(path, part=None, answers=True, **options):
-    return TableSource(TableOptions(**options)).read(path, part, answers)
+def read(path, part=None, answers=True, wanted=(), **options):
+    source = TableSource(TableOptions(**options))
+    source.wanted = wanted
+    return source.read(path, part, answers)
 
 
 def assert_columns(table, expected):

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import struct
 import zipfile
 from datetime import date, datetime
 
@@ -12,7 +13,7 @@ from scipy.io import savemat
 
 from swarmfit import InputError
 from swarmfit_tables import unpacking
-from tests.plugins.tables.reading import assert_columns, read, says
+from tests.plugins.tables.reading import FILES, assert_columns, read, says
 
 TEXT = b"x,y\n" + b"1,2.5\n" * 50
 MATRIX = np.arange(12.0).reshape(4, 3)
@@ -142,3 +143,54 @@ def test_named_matrices_have_the_answer_last(tmp_path):
 def test_samples_in_columns(tmp_path):
     savemat(tmp_path / "t.mat", {"P": MATRIX.T, "T": [[1, 2, 3, -200]]})
     assert_columns(read(tmp_path / "t.mat", missing=-200), {"P": MATRIX, "T": [1, 2, 3, np.nan]})
+
+
+@pytest.mark.parametrize("wanted", [("P_train", "T_train"), ("t_train",)])
+def test_the_wanted_arrays_of_a_workspace(wanted):
+    table = read(FILES / "workspace.mat", wanted=wanted)
+    assert list(table.columns) == ["P_train", "T_train"] and len(table) == 30
+    assert np.allclose(table.columns["P_train"].sum(1), table.columns["T_train"])
+    assert says(table, "Left out P_test (3 x 8), T_test (1 x 8)")
+
+
+def test_a_workspace_in_prediction():
+    assert read(FILES / "workspace.mat", wanted=("P_train",)).columns["P_train"].shape == (30, 3)
+    assert read(FILES / "workspace.mat", "P_test", wanted=("P_train",)).columns["P_train"].shape == (8, 3)
+
+
+@pytest.mark.parametrize("wanted", [(), ("P_train", "T_test")])
+def test_a_workspace_needs_arrays_of_one_length(wanted):
+    with pytest.raises(InputError, match="different lengths"):
+        read(FILES / "workspace.mat", wanted=wanted)
+
+
+def test_several_answers_in_the_columns_of_a_workspace(tmp_path):
+    savemat(path := tmp_path / "t.mat", {"P": MATRIX.T, "T": MATRIX.T[:2], "w": np.ones(7)})
+    assert_columns(read(path, wanted=("P", "T")), {"P": MATRIX, "T": MATRIX[:, :2]})
+
+
+def save_with_object(path, arrays):
+    """A string or a table is an array of class 17, with three names and no dimensions."""
+
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    def matrix(kind, *parts):
+        return element(14, element(6, struct.pack("<II", kind, 0)) + b"".join(parts))
+
+    def numbers(count):
+        return matrix(9, element(5, struct.pack("<ii", 1, count)), element(1, b""), element(2, bytes(count)))
+
+    savemat(path, arrays)
+    saved = path.read_bytes()
+    opaque = matrix(17, element(1, b"title"), element(1, b"MCOS"), element(1, b"string"), numbers(6))
+    path.write_bytes(saved[:128] + opaque + saved[128:] + opaque + numbers(64))
+
+
+def test_a_matlab_object_is_left_out(tmp_path):
+    save_with_object(path := tmp_path / "t.mat", {"x": [1, 2], "y": [3, 4]})
+    assert_columns(read(path), {"x": [1, 2], "y": [3, 4]})
+    assert says(read(path), "an object such as a table or a string")
+    save_with_object(path, {})
+    with pytest.raises(InputError, match="writetable"):
+        read(path)

@@ -10,6 +10,7 @@ from swarmfit_tables.spelling import GAPS, UNITS, Cell, is_value
 
 TOP_ROWS = 500
 _UNIT = re.compile(rf"{UNITS}|[(\[].*[)\]]|-+")
+_UNIT_AT_END = re.compile(rf"[-+]?[\d.,]+\s?({UNITS}|[kM])")
 
 
 class Line(NamedTuple):
@@ -22,27 +23,27 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableBounds:
     header: Line | None
     data: Sequence[Line]
     """Those of the top rows that are data."""
     notes: tuple[str, ...]
 
 
-def find_table(rows: Sequence[Line], header: bool | None) -> Layout:
+def find_table(rows: Sequence[Line], header: bool | None) -> TableBounds:
     """`rows` are not empty. `header` is the option: whether the first of them names the columns, if that is known."""
     if header is False or not rows:
-        return Layout(None, rows, ())
+        return TableBounds(None, rows, ())
     shape = _Shape(rows)
     names = 0 if header else shape.header()
     if names is None:
         start = shape.start_without_header()
-        return Layout(None, rows[start:], _left_out(rows[:start], "above the table"))
+        return TableBounds(None, rows[start:], _left_out(rows[:start], "above the table"))
     start = names + 1
     while shape.valued and start < len(rows) and shape.is_caption(start):
         start += 1
     notes = _left_out(rows[:names], "above the header") + _left_out(rows[names + 1 : start], "under the header")
-    return Layout(rows[names], rows[start:], notes)
+    return TableBounds(rows[names], rows[start:], notes)
 
 
 def _left_out(rows: Sequence[Line], place: str) -> tuple[str, ...]:
@@ -50,6 +51,12 @@ def _left_out(rows: Sequence[Line], place: str) -> tuple[str, ...]:
         return ()
     lines = f"line {rows[0].number}" if len(rows) == 1 else f"lines {rows[0].number} to {rows[-1].number}"
     return (f"Left out {lines} {place}, as not data: {', '.join(map(str, rows[0].filled))[:60]!r}.",)
+
+
+def _last_letter(cell: Cell) -> str:
+    """The end of a value's unit, which mV and V share."""
+    found = _UNIT_AT_END.fullmatch(str(cell))
+    return found[1][-1] if found else ""
 
 
 class _Shape:
@@ -111,6 +118,8 @@ class _Shape:
             return next((i for i in range(len(self.rows)) if self.is_wide(i)), 0)
         first = self.first_data()
         block = [i for i in range(first) if self.is_names(i)][-1:]
+        if self.is_levels(first) and not (block and self.is_right_above(block[0], first)):
+            return first
         if not block:
             return self.header_of_numbers(first)
         while self.follows(block[0]) and self.is_names(block[0] - 1):
@@ -118,6 +127,22 @@ class _Shape:
         units = next((i for i in block[1:] if self.is_units(i)), block[-1] + 1)
         names = max(range(block[0], units), key=lambda i: (len(self.distinct(i)), i))
         return [row.cells for row in self.rows].index(self.rows[names].cells)
+
+    def is_levels(self, i: int) -> bool:
+        """Whether a row holds names such as 10g and 20g: numbers with a unit that the cells under them lack."""
+        cells, below = self.rows[i].cells, self.rows[i + 1 : i + 20]
+        named = [
+            column
+            for column in self.values[i]
+            if (unit := _last_letter(cells[column]))
+            and not any(_last_letter(row.cells[column]) == unit for row in below if column < len(row.cells))
+        ]
+        return bool(below) and 2 * len(named) >= len(self.values[i]) > 0
+
+    def is_right_above(self, i: int, other: int) -> bool:
+        """Whether a row of names reaches another row with no gap, and has a name for each of its cells."""
+        unbroken = self.rows[other].number - self.rows[i].number == other - i
+        return unbroken and len(self.rows[i].filled) >= len(self.rows[other].filled)
 
     def distinct(self, i: int) -> set[Cell]:
         return {cell for column, cell in enumerate(self.rows[i].cells) if column in self.used} - {""}

@@ -1,0 +1,176 @@
+"""One curve that is wrapped into rows, such as a thermocouple table with ten degrees to a row.
+
+    °C      0      1      2  ...      9     10
+     0  0.000  0.039  0.079  ...  0.357  0.397
+    10  0.397  0.437  0.477  ...  0.758  0.798
+
+A cell's place is its row's start plus its column's offset.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from swarmfit import InputError
+from swarmfit_tables.bounds import Line
+from swarmfit_tables.found import FoundRows
+from swarmfit_tables.naming import is_among
+from swarmfit_tables.options import TableOptions
+from swarmfit_tables.spelling import GAPS, UNITS, Cell, decimal_mark, spelled
+
+OFFSETS = range(5, 22)
+"""How many a header may have."""
+_DECIMAL = re.compile(r"[-+\u2212\u2013]?(\d+[.,]?\d*|[.,]\d+)")
+_UNIT_IN_CAPTION = re.compile(rf"(?:\bin |[(\[])({UNITS}|(?i:(?:micro|milli)volts))(?!\w)")
+_PLAIN = 'If each column is a quantity of its own, set data.layout to "plain".'
+
+
+class _Header(NamedTuple):
+    label: str
+    offsets: list[float]
+
+    @property
+    def span(self) -> float:
+        """From one row's start to the next. An eleventh column repeats the next row's first."""
+        steps = len(self.offsets) - 1 if len(self.offsets) % 5 == 1 else len(self.offsets)
+        return steps * abs(self.offsets[1] - self.offsets[0])
+
+
+class _Row(NamedTuple):
+    line: int
+    header: _Header
+    start: float
+    cells: list[Cell]
+
+
+class _Point(NamedTuple):
+    line: int
+    cell: Cell
+
+
+def is_wrapped(top: Sequence[Line], options: TableOptions, wanted: Sequence[str]) -> bool:
+    """Whether a header of offsets stands over rows that start one span apart."""
+    if options.layout or options.header is False:
+        return options.layout == "wrapped"
+    rows = _rows(top)[:3]
+    if len(rows) < 2 or any(is_among(spelled(offset), wanted) for offset in rows[0].header.offsets):
+        return False
+    numbered = sum(line.number < rows[0].line and _number(line.filled[0]) is not None for line in top)
+    steps = [abs(after.start - row.start) / row.header.span for row, after in pairwise(rows)]
+    return numbered < 3 and any(steps) and set(np.round(steps, 6)) <= {0, 1}
+
+
+def unwrap(path: Path, lines: Sequence[Line], options: TableOptions) -> FoundRows:
+    rows = _rows(lines)
+    if not rows:
+        raise InputError(f'{path}: layout = "wrapped" needs a header of offsets such as 0, 1, ... 9 over its rows.')
+    points = _points(path, rows)
+    places = sorted(points)
+    values = [value for place in places if (value := _number(points[place].cell)) is not None]
+    steps = np.diff(values)
+    if not options.layout and min((steps > 0).sum(), (steps < 0).sum()) > 0.1 * len(steps):
+        raise InputError(
+            f"{path} looks like one curve wrapped into rows of {rows[0].header.span:g}, but its values do not run on "
+            f'from row to row. If it is one, set data.layout to "wrapped". {_PLAIN}'
+        )
+
+    cells = [points[place].cell for place in places]
+    mark = decimal_mark(cells, None, options.decimal)
+    texts = [cell.replace("\u2013", "-") if isinstance(cell, str) else spelled(cell, mark) for cell in cells]
+    names = options.names or _names(lines, rows[0])
+    note = (
+        f"Read one curve that is wrapped into rows of {rows[0].header.span:g}, as {len(places):,} points from "
+        f"{places[0]:g} to {places[-1]:g} in the columns {' and '.join(map(repr, names))}."
+    )
+    numbers = np.array([points[place].line for place in places])
+    frame = pl.DataFrame({"place": places, "value": texts})
+    return FoundRows(frame, None if options.names else names, numbers, mark, (note,))
+
+
+def _number(cell: Cell) -> float | None:
+    """Only plain decimals count, which leaves out the coefficients that follow NIST's tables."""
+    if not isinstance(cell, str):
+        return cell
+    return float(re.sub("[\u2212\u2013]", "-", cell).replace(",", ".")) if _DECIMAL.fullmatch(cell) else None
+
+
+def _header(cells: Sequence[Cell]) -> _Header | None:
+    """Evenly spaced offsets from or to 0, perhaps with a label on either side."""
+    if not OFFSETS.start <= len(cells) < 2 * OFFSETS.stop:
+        return None
+    numbers = [_number(re.sub(r"\s?[°º][CF]?$", "", cell) if isinstance(cell, str) else cell) for cell in cells]
+    offsets = [number for number in numbers if number is not None]
+    if len(offsets) not in OFFSETS or 0 not in (offsets[0], offsets[-1]) or offsets[0] == offsets[1]:
+        return None
+    if np.ptp(np.diff(offsets)) > 1e-9:
+        return None
+    return _Header(" ".join(map(str, cells[: numbers.index(offsets[0])])), offsets)
+
+
+def _rows(lines: Sequence[Line]) -> list[_Row]:
+    """The rows of data, each with the last header above it."""
+    rows: list[_Row] = []
+    header = None
+    for line in lines:
+        filled = line.filled
+        start = _number(filled[0])
+        # A row of data may be evenly spaced too, so only the first header may lack a label.
+        if (start is None or header is None or line.cells[0] == "") and (found := _header(filled)):
+            header = found
+        elif header and start is not None and len(filled) > 1:
+            cells = list(line.cells[list(line.cells).index(filled[0]) + 1 :])
+            while cells[-1] == "":
+                cells.pop()
+            if len(cells) > 1 and spelled(cells[-1]) == spelled(filled[0]) and len(cells) != len(header.offsets):
+                cells.pop()  # the start again, in the right margin
+            if any(_number(cell) is not None for cell in cells):
+                rows.append(_Row(line.number, header, start, cells))
+    return rows
+
+
+def _points(path: Path, rows: Sequence[_Row]) -> dict[float, _Point]:
+    starts = [row.start for row in rows]
+    rising = _slope([row.cells[0] for row in sorted(rows, key=lambda row: row.start)]) > 0
+    points: dict[float, _Point] = {}
+    for row in rows:
+        offsets = row.header.offsets
+        is_short = len(row.cells) < len(offsets) and row.start not in (min(starts), max(starts), 0)
+        if is_short or len(row.cells) > len(offsets):
+            raise InputError(
+                f"{path}, line {row.line} has {len(row.cells)} values under {len(offsets)} offsets, in a table that "
+                "wraps one curve into rows. Give the row one value for each offset."
+            )
+        if offsets[-1] == 0:
+            offsets = offsets[-len(row.cells) :]
+        elif row.start <= 0 < offsets[1] and _slope(row.cells) == (-1 if rising else 1) and min(starts) < 0:
+            offsets = [-offset for offset in offsets]  # below zero, some tables count down under the same header
+        for offset, cell in zip(offsets, row.cells, strict=False):
+            if str(cell).lower() in GAPS:
+                continue
+            place = round(row.start + offset, 9) + 0.0
+            earlier = points.setdefault(place, _Point(row.line, cell))
+            if _number(earlier.cell) != _number(cell):
+                raise InputError(
+                    f"{path} wraps one curve into rows, and gives {place:g} two values: {earlier.cell} on line "
+                    f"{earlier.line} and {cell} on line {row.line}. Correct one, or keep one table in a file. {_PLAIN}"
+                )
+    return points
+
+
+def _slope(cells: Sequence[Cell]) -> int:
+    """1 if the numbers end higher than they start, -1 if lower, and otherwise 0."""
+    numbers = [number for number in map(_number, cells) if number is not None]
+    return int(np.sign(numbers[-1] - numbers[0])) if numbers else 0
+
+
+def _names(lines: Sequence[Line], first: _Row) -> tuple[str, str]:
+    """The header's label, and the unit that a caption names, as in "Voltage in mV"."""
+    captions = (" ".join(map(str, line.filled)) for line in reversed(lines) if line.number < first.line)
+    units = (unit for caption in captions for unit in _UNIT_IN_CAPTION.findall(caption))
+    label = first.header.label or "place"
+    return label, next((unit for unit in units if unit not in label and unit[0] not in "°º"), "value")
