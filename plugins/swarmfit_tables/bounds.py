@@ -117,9 +117,12 @@ class _Shape:
         if not self.valued:
             return next((i for i in range(len(self.rows)) if self.is_wide(i)), 0)
         first = self.first_data()
+        has_units_row = first > 1 and self.is_units(first - 1) and self.is_caption(first - 1)
+        levels = first - 2 if has_units_row else first
+        named = [i for i in range(levels) if self.is_names(i)][-1:]
+        if self.is_levels(levels) and not (named and self.is_right_above(named[0], levels)):
+            return levels
         block = [i for i in range(first) if self.is_names(i)][-1:]
-        if self.is_levels(first) and not (block and self.is_right_above(block[0], first)):
-            return first
         if not block:
             return self.header_of_numbers(first)
         while self.follows(block[0]) and self.is_names(block[0] - 1):

@@ -22,7 +22,8 @@ _SPECIAL = re.compile(rb"(?s)\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*
 
 
 def is_labview(top: Sequence[str]) -> bool:
-    return any(re.match(rf"{_NAMES}.*\1Comment\W*$", line) for line in top)
+    has_metadata = any(line.startswith("***End_of_Header") for line in top)
+    return any(re.match(_NAMES, line) and (has_metadata or "Comment" in line) for line in top)
 
 
 def read_labview(path: Path, data: bytes, options: TableOptions, wanted: Sequence[str]) -> FoundRows:

@@ -10,8 +10,11 @@ import numpy as np
 from swarmfit import Array
 
 SMALLEST = 99
+MOST = 3
+"""Markers at one end of a column, such as -999 and -9999."""
 HUGE = 1e30
 """No measurement is this large, so such a value need not recur to be a marker."""
+_EVEN_ONCE = (-999, -9999, -99999, -999999)
 _NINES = re.compile(r"9{2,}|\d9{3,}|9{3,}\d|7{4,}|8{4,}")
 _INTEGER_LIMITS = {str(limit) for bits in (7, 8, 15, 16, 31, 32) for limit in (2**bits - 1, -(2**bits))}
 
@@ -95,16 +98,16 @@ def _suspects(values: Array) -> list[float]:
     for sign, end in ((-1, np.fmin.reduce(values)), (1, np.fmax.reduce(values))):
         if not SMALLEST <= sign * end < np.inf:
             continue
-        if not _is_customary(end):
-            # Nearly all columns are cleared here, without being sorted.
-            is_end = values == end
-            if is_end.sum() < 2 or (np.abs(values - end) < abs(end) / 4).sum() > is_end.sum():
-                continue
+        # Nearly all columns are cleared by these two checks, without being sorted.
+        sample = values[:: len(values) // 2000 + 1]
+        if len(np.unique(sample[sign * sample > 0.75 * abs(end)])) > MOST:
+            continue
+        if not _is_customary(end) and np.count_nonzero(values == end) < 2:
+            continue
         levels, counts = np.unique(sign * values[np.isfinite(values)], return_counts=True)
-        # A file may use several markers, such as -999 and -9999.
-        for first in range(len(levels) - 1, max(len(levels) - 4, 1), -1):
+        for first in range(len(levels) - 1, max(len(levels) - 1 - MOST, 1), -1):
             value = float(sign * levels[first])
-            recurs = counts[first:].sum() > 1 or abs(value) >= HUGE
+            recurs = counts[first:].sum() > 1 or abs(value) >= HUGE or value in _EVEN_ONCE
             if recurs and _stands_out(value, sign * levels[:first][::-1]):
                 found += [float(sign * level) for level in levels[first:]]
             if not _is_customary(value):

@@ -9,14 +9,14 @@ from swarmfit_tables.spelling import Cell
 
 
 def same_name(a: str, b: str) -> bool:
-    return _key(a) == _key(b)
+    return name_key(a) == name_key(b)
 
 
 def is_among(name: str, names: Sequence[str]) -> bool:
     return any(same_name(name, other) for other in names)
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return "".join(name.split()).casefold()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from swarmfit import Array, InputError
-from swarmfit_tables.blocks import block_width
+from swarmfit_tables.blocks import find_blocks
 from swarmfit_tables.bounds import TableBounds
 from swarmfit_tables.unpacking import File, check_shape
 
@@ -114,10 +114,12 @@ class Body:
             and re.search(rb"\d", text)
             and text.count(b'"') % 2 == 0
         }
-        if short and self.bounds.header and (block := block_width(self.bounds.header.cells)):
+        if short and self.bounds.header and (blocks := find_blocks(self.bounds.header.cells)):
             # The last of several blocks side by side may end before the others.
             ended = int(lines[(~gaps).arg_true()[-1]]) if not gaps.all() else 0
-            short = {line: count for line, count in short.items() if count % block or line < ended}
+            short = {
+                line: count for line, count in short.items() if (count - blocks.start) % blocks.width or line < ended
+            }
         cut = list(short) == [lines[-1]] and not self.data.endswith(b"\n")
         if cut:
             self.notes.append(f"Left out line {lines[-1]}, the last, as it lacks cells. The file may be cut short.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 Cell = str | float
 """A workbook's cell may be a number already."""
@@ -42,6 +43,7 @@ _VALUE = re.compile(
 _FITS = {mark: re.compile(pattern).fullmatch for mark, pattern in NUMBERS.items()}
 
 
+@lru_cache(4096)
 def is_value(cell: Cell) -> bool:
     """Whether a cell looks like a number, date or time, as opposed to a name."""
     return not isinstance(cell, str) or _VALUE.fullmatch(cell) is not None

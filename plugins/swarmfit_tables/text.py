@@ -100,6 +100,8 @@ def _decode(file: File, declared: str | None) -> tuple[bytes, list[str]]:
             raise InputError(f"{file.path} cannot be decoded ({error}). Save it as UTF-8, or set `encoding`.") from None
         if not declared and not found.lower().startswith("utf"):
             notes.append(f"Read as {found}; if letters look wrong, set `encoding`.")
+    if b"\x1b" in data:
+        data = re.sub(rb"\x1b\[[\d;]*[mK]", b"", data)  # a terminal's colours
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data, notes
 
 

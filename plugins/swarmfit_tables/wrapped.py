@@ -9,7 +9,7 @@ A cell's place is its row's start plus its column's offset.
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,12 +57,13 @@ def is_wrapped(top: Sequence[Line], options: TableOptions, wanted: Sequence[str]
     """Whether a header of offsets stands over rows that start one span apart."""
     if options.layout or options.header is False:
         return options.layout == "wrapped"
-    rows = _rows(top)[:3]
+    numbered = (i for i, line in enumerate(top) if _number(line.filled[0]) is not None)
+    rows = _rows(top[: next(islice(numbered, 5, None), len(top))])[:3]
     if len(rows) < 2 or any(is_among(spelled(offset), wanted) for offset in rows[0].header.offsets):
         return False
-    numbered = sum(line.number < rows[0].line and _number(line.filled[0]) is not None for line in top)
     steps = [abs(after.start - row.start) / row.header.span for row, after in pairwise(rows)]
-    return numbered < 3 and any(steps) and set(np.round(steps, 6)) <= {0, 1}
+    has_full_row = any(len(row.cells) >= len(row.header.offsets) for row in rows)
+    return has_full_row and any(steps) and set(np.round(steps, 6)) <= {0, 1}
 
 
 def unwrap(path: Path, lines: Sequence[Line], options: TableOptions) -> FoundRows:

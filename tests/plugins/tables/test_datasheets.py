@@ -30,6 +30,12 @@ def test_the_last_block_may_be_shorter(read_text, text):
     assert_columns(read_text(text), CURVE)
 
 
+def test_a_column_beside_the_blocks(read_text):
+    table = read_text("lot,T,R,T,R\na,0,9.5,15,6\nb,5,8,20,5\nc,10,7,,\n")
+    assert_columns(table, {"lot": list("abcab"), **CURVE})
+    assert len(read_text("y,mean,sd,mean,sd\n1,5,1,3,2\n2,4,2,6,1\n")) == 2
+
+
 def test_blocks_that_are_read_along_the_rows(read_text):
     assert len(read_text("T,R,T,R\n0,9,5,8\n10,7,15,6\n")) == 4
 
@@ -105,6 +111,7 @@ def test_doubtful_wrapped_tables_name_the_layout(read_text, text, message):
 
 
 def test_numbered_columns_are_not_offsets(read_text):
+    assert len(read_text("a,b,c,d,e\n0,1,2,3,4\n5,6,7,8,9\n10,11,12,13,14\n")) == 3
     assert len(read_text(",0,1,2,3,4\n0,5,1,7,2,9\n1,3,8,1,6,2\n2,4,9,2,7,1\n").columns) == 6
     assert len(read_text("t,0,1,2,3,4\n0,5,1,7,2,9\n5,3,8,1,6,2\n", layout="plain").columns) == 6
 
@@ -115,9 +122,9 @@ def test_a_header_of_weights():
 
 
 @pytest.mark.parametrize("header", ["0,5V,12V", "t,25°C,85°C", "1k,10k,100k", "400 nm,450 nm,500 nm", "0%,50%,100%"])
-@pytest.mark.parametrize("top", ["", "Sensor,A7\n\n"])
-def test_headers_of_numbers_with_units(read_text, top, header):
-    table = read_text(f"{top}{header}\n1,2,3\n4,5,6\n")
+@pytest.mark.parametrize(("top", "units"), [("", ""), ("Sensor,A7\n\n", ""), ("", "(mV),(mV),(mV)\n")])
+def test_headers_of_numbers_with_units(read_text, top, header, units):
+    table = read_text(f"{top}{header}\n{units}1,2,3\n4,5,6\n")
     assert (list(table.columns), len(table)) == (header.split(","), 2)
 
 

@@ -42,6 +42,10 @@ def test_markers_above_and_below(read_columns, markers, low, high):
     assert np.flatnonzero(np.isnan(table.columns["x"])).tolist() == [96, 97, 98, 99]
 
 
+def test_minus_999_need_not_recur(read_columns):
+    assert np.isnan(read_columns(x=[3, -999, 5, 4], y=[1, 2, 3, 4]).columns["x"][1])
+
+
 HONEST = {
     "zero-inflated": lambda rng: rng.lognormal(6, 1, 200) * rng.integers(0, 2, 200),
     "heavy-tailed": lambda rng: np.repeat(rng.pareto(1, 100).round() * 10, 2),
