@@ -13,11 +13,13 @@ OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(lambda v: v if isinstanc
 class TableOptions(Options):
     missing: OneOrMore[float | str] | None = None
     """Values that mean "not measured", such as -200 or ["-999", "error"]. Empty cells always do. By default, so does a
-    value that recurs far below three or more columns."""
+    marker such as -999 that recurs far from the rest of a column. [] keeps such numbers, and words such as NA."""
     units: dict[str, str] = Field(default_factory=dict)
     """The unit that a column must be in, if its cells name one. A run fills this in from its own file."""
     text: OneOrMore[str] = ()
     """Columns to read as text, although they look like numbers or dates."""
+    numbers: OneOrMore[str] = ()
+    """Columns to keep as numbers, although their names and values look like date serials or Unix times."""
     names: OneOrMore[str] = ()
     """Names for the columns of a file that has no header. Otherwise they are column_1, column_2 and so on."""
     sheet: str | Annotated[int, Field(ge=1)] | None = None
@@ -26,6 +28,9 @@ class TableOptions(Options):
     """Lines to ignore at the top. Titles and metadata are usually recognised without it."""
     header: bool | None = None
     """Whether the first line after `skip` names the columns. By default the header is looked for."""
+    layout: Literal["plain", "blocks", "wrapped"] | None = None
+    """plain: each column is one quantity. blocks: one table in blocks side by side. wrapped: one curve with, say, ten
+    degrees to a row. By default it is recognised."""
     separator: Literal[",", ";", "\t", "|", " "] | None = None
     """What stands between cells; " " means any run of spaces and tabs. By default it is recognised."""
     decimal: Literal[".", ","] | None = None
