@@ -5,12 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from swarmfit import ops as ops
-    from swarmfit.comparison.running import Comparison as Comparison
-    from swarmfit.comparison.running import compare as compare
+    from swarmfit.api.comparing import compare as compare
+    from swarmfit.api.handles import Comparison as Comparison
+    from swarmfit.api.handles import Run as Run
+    from swarmfit.api.handles import load as load
+    from swarmfit.api.handles import report as report
+    from swarmfit.api.in_memory import options_of as options_of
+    from swarmfit.api.in_memory import train as train
+    from swarmfit.api.jobs import deploy as deploy
+    from swarmfit.api.jobs import fit as fit
+    from swarmfit.api.jobs import recalibrate as recalibrate
+    from swarmfit.api.jobs import resume as resume
+    from swarmfit.api.jobs import run as run
+    from swarmfit.api.jobs import upload as upload
+    from swarmfit.api.minimizing import Minimum as Minimum
+    from swarmfit.api.minimizing import function as function
+    from swarmfit.api.minimizing import minimize as minimize
     from swarmfit.contracts.errors import DeployError as DeployError
     from swarmfit.contracts.errors import InputError as InputError
     from swarmfit.contracts.errors import SwarmfitError as SwarmfitError
     from swarmfit.contracts.levels import find_levels as find_levels
+    from swarmfit.contracts.metric import Metric as Metric
+    from swarmfit.contracts.metric import both_classes as both_classes
     from swarmfit.contracts.model import Candidate as Candidate
     from swarmfit.contracts.model import Constant as Constant
     from swarmfit.contracts.model import Explanation as Explanation
@@ -25,8 +41,14 @@ if TYPE_CHECKING:
     from swarmfit.contracts.optimizer import Scores as Scores
     from swarmfit.contracts.optimizer import Search as Search
     from swarmfit.contracts.options import Interval as Interval
+    from swarmfit.contracts.options import Names as Names
     from swarmfit.contracts.options import Options as Options
+    from swarmfit.contracts.options import Where as Where
     from swarmfit.contracts.scaling import Scaling as Scaling
+    from swarmfit.contracts.section import Columns as Columns
+    from swarmfit.contracts.section import Scored as Scored
+    from swarmfit.contracts.section import Section as Section
+    from swarmfit.contracts.sheet import Sheet as Sheet
     from swarmfit.contracts.source import Function as Function
     from swarmfit.contracts.source import Source as Source
     from swarmfit.contracts.source import Table as Table
@@ -34,9 +56,6 @@ if TYPE_CHECKING:
     from swarmfit.contracts.target import Deployment as Deployment
     from swarmfit.contracts.target import Estimate as Estimate
     from swarmfit.contracts.target import Target as Target
-    from swarmfit.estimators import SwarmClassifier as SwarmClassifier
-    from swarmfit.estimators import SwarmRegressor as SwarmRegressor
-    from swarmfit.fitting.running import fit as fit
     from swarmfit.graph.chain import Graph as Graph
     from swarmfit.graph.coverage import Coverage as Coverage
     from swarmfit.graph.coverage import Gap as Gap
@@ -44,28 +63,25 @@ if TYPE_CHECKING:
     from swarmfit.host.hooks import hookimpl as hookimpl
     from swarmfit.host.job import Progress as Progress
     from swarmfit.host.limits import require_memory as require_memory
+    from swarmfit.machine.arrays import Array as Array
     from swarmfit.machine.compiling import cache_folder as cache_folder
     from swarmfit.machine.compiling import kernel as kernel
     from swarmfit.machine.hashing import mix as mix
     from swarmfit.machine.threads import thread_map as thread_map
-    from swarmfit.minimizing import Minimum as Minimum
-    from swarmfit.minimizing import function as function
-    from swarmfit.minimizing import minimize as minimize
-    from swarmfit.ops import Array as Array
-    from swarmfit.runs.deploying import deploy as deploy
-    from swarmfit.runs.handle import Run as Run
-    from swarmfit.runs.handle import UnmetError as UnmetError
-    from swarmfit.runs.opening import load as load
-    from swarmfit.runs.opening import report as report
+    from swarmfit.runs.folder import UnmetError as UnmetError
     from swarmfit.runs.prediction import Prediction as Prediction
-    from swarmfit.runs.running import resume as resume
-    from swarmfit.runs.running import run as run
-    from swarmfit.runs.updating import recalibrate as recalibrate
-    from swarmfit.runs.updating import upload as upload
+    from swarmfit.training.result import Result as Result
 
 _HOMES = {
-    "machine.compiling": ("cache_folder", "kernel"),
-    "contracts.model": (
+    "swarmfit.api.comparing": ("compare",),
+    "swarmfit.api.handles": ("Comparison", "Run", "load", "report"),
+    "swarmfit.api.in_memory": ("options_of", "train"),
+    "swarmfit.api.jobs": ("deploy", "fit", "recalibrate", "resume", "run", "upload"),
+    "swarmfit.api.minimizing": ("Minimum", "function", "minimize"),
+    "swarmfit.contracts.errors": ("DeployError", "InputError", "SwarmfitError"),
+    "swarmfit.contracts.levels": ("find_levels",),
+    "swarmfit.contracts.metric": ("Metric", "both_classes"),
+    "swarmfit.contracts.model": (
         "Candidate",
         "Constant",
         "Explanation",
@@ -77,31 +93,26 @@ _HOMES = {
         "Trained",
         "Vector",
     ),
-    "contracts.optimizer": ("Optimizer", "Scores", "Search"),
-    "contracts.options": ("Interval", "Options"),
-    "contracts.scaling": ("Scaling",),
-    "contracts.source": ("Function", "Source", "Table"),
-    "contracts.target": ("Brief", "Deployment", "Estimate", "Target"),
-    "contracts.errors": ("DeployError", "InputError", "SwarmfitError"),
-    "graph.chain": ("Graph",),
-    "machine.hashing": ("mix",),
-    "host.hooks": ("Plugin", "hookimpl"),
-    "host.limits": ("require_memory",),
-    "contracts.levels": ("find_levels",),
-    "graph.coverage": ("Coverage", "Gap"),
-    "machine.arrays": ("Array",),
-    "comparison.running": ("Comparison", "compare"),
-    "estimators": ("SwarmClassifier", "SwarmRegressor"),
-    "fitting.running": ("fit",),
-    "host.job": ("Progress",),
-    "minimizing": ("Minimum", "function", "minimize"),
-    "runs.deploying": ("deploy",),
-    "runs.handle": ("Run", "UnmetError"),
-    "runs.opening": ("load", "report"),
-    "runs.prediction": ("Prediction",),
-    "runs.running": ("resume", "run"),
-    "runs.updating": ("recalibrate", "upload"),
-    "machine.threads": ("thread_map",),
+    "swarmfit.contracts.optimizer": ("Optimizer", "Scores", "Search"),
+    "swarmfit.contracts.options": ("Interval", "Names", "Options", "Where"),
+    "swarmfit.contracts.scaling": ("Scaling",),
+    "swarmfit.contracts.section": ("Columns", "Scored", "Section"),
+    "swarmfit.contracts.sheet": ("Sheet",),
+    "swarmfit.contracts.source": ("Function", "Source", "Table"),
+    "swarmfit.contracts.target": ("Brief", "Deployment", "Estimate", "Target"),
+    "swarmfit.graph.chain": ("Graph",),
+    "swarmfit.graph.coverage": ("Coverage", "Gap"),
+    "swarmfit.host.hooks": ("Plugin", "hookimpl"),
+    "swarmfit.host.job": ("Progress",),
+    "swarmfit.host.limits": ("require_memory",),
+    "swarmfit.machine.arrays": ("Array",),
+    "swarmfit.machine.compiling": ("cache_folder", "kernel"),
+    "swarmfit.machine.hashing": ("mix",),
+    "swarmfit.machine.threads": ("thread_map",),
+    "swarmfit.runs.folder": ("UnmetError",),
+    "swarmfit.runs.prediction": ("Prediction",),
+    "swarmfit.training.result": ("Result",),
+    "swarmfit_sklearn": ("SwarmClassifier", "SwarmRegressor"),
 }
 
 
@@ -110,7 +121,7 @@ def __getattr__(name: str) -> Any:
         return import_module("swarmfit.ops")
     for home, names in _HOMES.items():
         if name in names:
-            value = globals()[name] = getattr(import_module(f"swarmfit.{home}"), name)
+            value = globals()[name] = getattr(import_module(home), name)
             return value
     raise AttributeError(f"module 'swarmfit' has no attribute {name!r}")
 

@@ -14,7 +14,7 @@ from swarmfit.authoring.checks.optimizers import OptimizerSuite
 from swarmfit.authoring.checks.sources import FunctionSuite, SourceSuite
 from swarmfit.authoring.checks.suite import Suite
 from swarmfit.authoring.checks.targets import TargetSuite
-from swarmfit.contracts.errors import SwarmfitError
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.source import Function
 from swarmfit.host.job import Host, HostOptions
 from swarmfit.machine.threads import one_blas_thread
@@ -34,6 +34,8 @@ def checks(
     """One function for each check of a plugin's contract. Those of a data source take `sample`, a file to read."""
     host = Host.of(host_options)
     entry = host.registry.find(name)
+    if entry.kind not in SUITES:
+        raise InputError(f"{entry} has no checks of its own. An operator is checked with the model that uses it.")
     suite = FunctionSuite if issubclass(entry.load(), Function) else SUITES[entry.kind]
 
     def bound(check: str) -> Callable[..., None]:

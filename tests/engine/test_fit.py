@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import swarmfit
-from swarmfit.fitting.plans import looks_monotonic
+from swarmfit.training.suggestions import looks_monotonic
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ import pytest
 import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
+from swarmfit.training.training import Tuner
 
 import swarmfit
 from swarmfit.authoring.schema import scenario_schema
 from swarmfit.data.dataset import prepare, read_tables
 from swarmfit.host.job import Host
 from swarmfit.scenario.files import built_ins, load_scenario, parse_scenario
-from swarmfit.tuning.tuner import Tuner
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from swarmfit import Problem, Rows
 from swarmfit.host.job import Host
-from swarmfit.search.candidates import Candidates
+from swarmfit.training.candidates import Candidates
 
 X = np.linspace(1, 2, 20)[:, None]
 

@@ -4,10 +4,12 @@ import json
 from typing import Any, Unpack
 
 from swarmfit.contracts.errors import SwarmfitError
+from swarmfit.contracts.options import Options
+from swarmfit.contracts.sheet import Sheet
+from swarmfit.host.discovery import HOOKS, Entry
 from swarmfit.host.job import Host, HostOptions
-from swarmfit.host.registry import HOOKS, Entry
-from swarmfit.reports.page import Page, Sheet
-from swarmfit.scenario.files import built_ins, read_toml
+from swarmfit.reports.page import Page
+from swarmfit.scenario.files import read_toml
 
 
 def plugins(name: str | None = None, **host_options: Unpack[HostOptions]) -> dict[str, Any]:
@@ -15,9 +17,10 @@ def plugins(name: str | None = None, **host_options: Unpack[HostOptions]) -> dic
     registry = Host.of(host_options).registry
     if name is None:
         kinds = [*HOOKS.values(), ""]
-        return {"plugins": [_listed(entry) for entry in sorted(registry.entries, key=lambda e: kinds.index(e.kind))]}
+        entries = [entry for entry in registry.entries if entry.kind != "scenario" or entry.fault]
+        return {"plugins": [_listed(entry) for entry in sorted(entries, key=lambda each: kinds.index(each.kind))]}
     entry = registry.find(name)
-    kind = entry.load().Options
+    kind = getattr(entry.load(), "Options", Options)
     schema = kind.model_json_schema()
     options = [
         {
@@ -73,8 +76,9 @@ def plugins_page(found: dict[str, Any]) -> Page:
     return Page("", [sheet, *(each["fault"] for each in found["plugins"] if each["fault"])])
 
 
-def scenarios() -> dict[str, Any]:
-    described = {name: read_toml(path).get("description", "") for name, path in built_ins().items()}
+def scenarios(**host_options: Unpack[HostOptions]) -> dict[str, Any]:
+    paths = Host.of(host_options).registry.scenarios
+    described = {name: read_toml(path).get("description", "") for name, path in paths.items()}
     return {"scenarios": [{"name": name, "description": text} for name, text in described.items()]}
 
 

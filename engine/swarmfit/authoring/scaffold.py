@@ -12,13 +12,15 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from swarmfit.contracts.errors import InputError
+from swarmfit.contracts.model import Problem, Rows
 from swarmfit.data.columns import find
 from swarmfit.data.reading import Reader, split_part
 from swarmfit.data.roles import assign_roles
 from swarmfit.host.job import Host, HostOptions
+from swarmfit.host.registry import Registry
 from swarmfit.runs.storage import Folder, slug
-from swarmfit.scenario.files import PATH_KEYS, built_ins, read_toml
-from swarmfit.scenario.schema import Data, Scenario
+from swarmfit.scenario.files import PATH_KEYS, read_toml
+from swarmfit.scenario.schema import Data
 
 
 def _render(template: str, **values: Any) -> str:
@@ -36,18 +38,34 @@ def new_scenario(
     source: str, predict: str | None = None, out: Folder | None = None, **host_options: Unpack[HostOptions]
 ) -> Path:
     """A commented scenario for a data file, or a copy of a built-in scenario with its data."""
+    host = Host.of(host_options)
+    source = source or host.registry.find("", "scenario").plugin.name
     file, part = split_part(source)
     path = Path(out or f"{slug(file.name.partition('.')[0])}.toml")
     _require_free(path)
-    if source in built_ins() and not file.is_file():
-        return _copy_built_in(built_ins()[source], path)
-    table = Reader(Data(), Host.of(host_options)).read(source)
+    if source in host.registry.scenarios and not file.is_file():
+        return _copy_built_in(host.registry.scenarios[source], path)
+    table = Reader(Data(), host).read(source)
     answer = find(table, predict or (table.predict or list(table.columns))[-1], "--predict")
-    roles = assign_roles(table, np.ones(len(table), bool), Scenario(data=Data(predict=(answer,))), [])
+    roles = assign_roles(table, np.ones(len(table), bool), Data(predict=(answer,)), (), [])
     relative = Path(os.path.relpath(file, path.parent)).as_posix() + (f"#{part}" if part else "")
-    images = table.columns[roles.inputs[0]].ndim > 2
-    _write(path, _render("scenario.toml", path=relative, roles=roles, images=images))
+    shape = table.columns[roles.inputs[0]].shape[1:]
+    x = np.zeros((0, *shape) if len(shape) > 1 else (0, len(roles.inputs)))
+    problem = Problem("classification" if roles.classify else "regression", Rows(x, np.zeros((0, 1))))
+    model, lines = _starter(problem, host.registry)
+    optimizer = host.registry.find("", "optimizer")
+    values = {"path": relative, "roles": roles, "model": model, "lines": lines, "optimizer": optimizer.plugin.name}
+    values |= {"population": "population" in optimizer.load().Options.model_fields}
+    _write(path, _render("scenario.toml", **values, target=host.registry.in_role("target", "default")))
     return path
+
+
+def _starter(problem: Problem, registry: Registry) -> tuple[str, str]:
+    """The first model with lines for this problem, and those."""
+    for entry in sorted(registry.of_kind("model"), key=lambda entry: "default" not in entry.plugin.roles):
+        if (lines := entry.load().starter(problem)) is not None:
+            return entry.plugin.name, lines.rstrip()
+    raise InputError("No installed model offers a scenario to start from. `swarmfit fit` writes one as it runs.")
 
 
 def _copy_built_in(original: Path, path: Path) -> Path:
@@ -72,7 +90,8 @@ def new_plugin(name: str, kind: str = "optimizer") -> Path:
     _require_free(folder := Path(name))
     package = f"swarmfit_{name.replace('-', '_').lower()}"
     title = name.title().replace("-", "").replace("_", "")
-    values = {"name": name, "kind": kind, "package": package, "title": title + "Plugin" * keyword.iskeyword(title)}
+    title = f"{title}Plugin" if keyword.iskeyword(title) else title
+    values = {"name": name, "kind": kind, "package": package, "title": title}
     files = {
         "pyproject.toml": "pyproject.toml",
         f"{package}/__init__.py": "hooks.py",

@@ -9,13 +9,21 @@ from swarmfit.host.job import Host, HostOptions
 from swarmfit.scenario.schema import ModelKeys, Scenario
 from swarmfit.search.space import Choice, Range
 
-DEFAULTS = {"model": "mlp", "optimizer": "pso", "data": "table"}
 SECTIONS = {"model": "model", "optimizer": "optimizer", "target": "deploy", "source": "data"}
 
 
 def scenario_schema(**host_options: Unpack[HostOptions]) -> dict[str, Any]:
-    entries = [entry for entry in Host.of(host_options).registry.entries if not entry.fault]
-    kinds: list[Any] = [Scenario, ModelKeys, Range, Choice, *(entry.load().Options for entry in entries)]
+    registry = Host.of(host_options).registry
+    entries = [entry for kind in SECTIONS for entry in registry.of_kind(kind)]
+    tables = {entry.plugin.name: entry.load().Options for entry in registry.of_kind("section")}
+    kinds: list[Any] = [
+        Scenario,
+        ModelKeys,
+        Range,
+        Choice,
+        *tables.values(),
+        *(entry.load().Options for entry in entries),
+    ]
     refs, schema = models_json_schema([(kind, "validation") for kind in dict.fromkeys(kinds)])
     searched = [refs[Range, "validation"], refs[Choice, "validation"], {"type": "array"}]
     definitions = schema["$defs"] | {"Searched": {"anyOf": searched}}
@@ -34,13 +42,17 @@ def scenario_schema(**host_options: Unpack[HostOptions]) -> dict[str, Any]:
         options = {key: {"$ref": f"{home}/properties/{key}"} for key in defined(kind)["properties"]}
         if section == "model":
             options = {key: searchable(field) for key, field in options.items()}
-        required = [] if DEFAULTS.get(section) == entry.plugin.name else ["use"]
+        required = (
+            [] if registry.in_role(entry.kind, "default") == entry.plugin.name and section != "deploy" else ["use"]
+        )
         chosen = {"type": "object", "properties": {"use": {"const": entry.plugin.name}}, "required": required}
         if section == "model":
             chosen["not"] = {"required": ["choice"]}
         rules.setdefault(section, []).append({"if": chosen, "then": {"properties": options}})
     top = defined(Scenario)
     fields = top["properties"]
+    fields |= {name: refs[kind, "validation"] for name, kind in tables.items()}
+    top["additionalProperties"] = False
     fields["model"]["properties"] = {key: searchable(field) for key, field in defined(ModelKeys)["properties"].items()}
     for section, conditions in rules.items():
         fields[section] |= (

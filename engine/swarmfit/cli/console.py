@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from swarmfit.api.handles import Run
     from swarmfit.host.job import Progress
     from swarmfit.reports.page import Page
 
@@ -42,6 +43,7 @@ def watched() -> Iterator[Any]:
     def update(progress: "Progress") -> None:
         nonlocal shown_at
         ended = progress.done == progress.total
+        shown_at = min(shown_at, progress.seconds)  # each stage of a job has a clock of its own
         if console.is_terminal and (ended or progress.seconds - shown_at > 0.1):
             shown_at = progress.seconds
             line = _line(progress)
@@ -66,28 +68,31 @@ def _line(progress: "Progress") -> str:
     return f"{progress.done:,}{total} {progress.unit}{best}{left}"
 
 
-def show(result: dict[str, Any], page: Callable[[dict[str, Any]], "Page"], as_json: bool) -> None:
+def show(values: dict[str, Any], page: Callable[[], "Page"], as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps(result))
+        click.echo(json.dumps(values))
         return
-    text = page(result).text(max(shutil.get_terminal_size((120, 24)).columns, 100))
+    text = page().text(max(shutil.get_terminal_size((120, 24)).columns, 100))
     click.echo(text.encode(encoding := sys.stdout.encoding or "utf-8", "replace").decode(encoding))
 
 
-def conclude(job: Callable[..., dict[str, Any]], as_json: bool, firmware_only: bool = False) -> None:
-    """Do a job that gives a run's result, and print that even if a limit was not met."""
-    from swarmfit.reports.summary import firmware_summary, run_summary
-    from swarmfit.runs.handle import UnmetError
+def conclude(job: Callable[..., "Run"], as_json: bool) -> None:
+    """Do a job that gives a run, and print its result even if a limit was not met."""
+    from swarmfit.reports.run_summary import run_summary
+    from swarmfit.runs.folder import UnmetError
 
-    def page(result: dict[str, Any]) -> "Page":
-        summary = (firmware_summary if firmware_only else run_summary)(result)
-        summary.parts.append(f"Saved in {result['run']}")
-        return summary
+    def show_run(run: "Run") -> None:
+        show(run.result, lambda: saved_in(run.folder, run_summary(run.typed_result, run.registry)), as_json)
 
     try:
         with watched() as host:
-            result = job(**host)
+            run = job(**host)
     except UnmetError as error:
-        show(error.result, page, as_json)
+        show_run(error.run)
         raise
-    show(result, page, as_json)
+    show_run(run)
+
+
+def saved_in(folder: object, page: "Page") -> "Page":
+    page.parts.append(f"Saved in {folder}")
+    return page

@@ -18,16 +18,19 @@ def plugins(name: str | None, as_json: bool, **given: Any) -> None:
     """List the plugins, or one plugin's options and defaults."""
     from swarmfit.authoring import catalogue
 
-    show(catalogue.plugins(name, **given), catalogue.plugins_page, as_json)
+    found = catalogue.plugins(name, **given)
+    show(found, lambda: catalogue.plugins_page(found), as_json)
 
 
 @click.command()
+@flags.plugin
 @flags.as_json
-def scenarios(as_json: bool) -> None:
+def scenarios(as_json: bool, **given: Any) -> None:
     """List the built-in scenarios."""
     from swarmfit.authoring import catalogue
 
-    show(catalogue.scenarios(), catalogue.scenarios_page, as_json)
+    found = catalogue.scenarios(**given)
+    show(found, lambda: catalogue.scenarios_page(found), as_json)
 
 
 @click.command()
@@ -71,7 +74,7 @@ def new() -> None:
 
 
 @new.command("scenario")
-@click.argument("source", default="light-sensor")
+@click.argument("source", default="")
 @click.option("--predict", metavar="COL", help="For a data file: the column to predict. By default, its last.")
 @click.option("--out", metavar="FILE", help="The file to write. By default, SOURCE's name with .toml.")
 @flags.plugin

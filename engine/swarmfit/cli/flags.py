@@ -14,7 +14,7 @@ def _pairs(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, ..
     from swarmfit.scenario.files import parse_value
 
     if bad := [pair for pair in pairs if "=" not in pair]:
-        raise click.BadParameter(f"{bad[0]!r} is not KEY=VALUE, such as optimizer.use=ga.")
+        raise click.BadParameter(f"{bad[0]!r} is not KEY=VALUE, such as optimizer.evaluations=100.")
     return {key.strip(): parse_value(value) for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
@@ -23,7 +23,7 @@ def commas(_context: click.Context, _flag: click.Parameter, texts: tuple[str, ..
 
 
 def set_values(
-    meaning: str = "Change a key of the scenario, such as optimizer.use=ga.",
+    meaning: str = "Change a key of the scenario, such as optimizer.evaluations=100.",
 ) -> Callable[[Command], Command]:
     return click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", callback=_pairs, help=meaning)
 

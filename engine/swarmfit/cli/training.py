@@ -27,7 +27,7 @@ POSITIVE = click.FloatRange(0, min_open=True)
 @flags.as_json
 def run(scenario: str, as_json: bool, **given: Any) -> None:
     """Run a scenario file, or a built-in scenario by name."""
-    conclude(lambda **host: swarmfit.run(scenario, under=RUNS, **given, **host).result, as_json)
+    conclude(lambda **host: swarmfit.run(scenario, under=RUNS, **given, **host), as_json)
 
 
 @click.command()
@@ -35,13 +35,19 @@ def run(scenario: str, as_json: bool, **given: Any) -> None:
 @click.option("--predict", metavar="COL", multiple=True, help="The column to predict. Repeat it for several.")
 @click.option("--inputs", metavar="A,B", multiple=True, callback=flags.commas, help="By default, all other columns.")
 @click.option("--task", type=click.Choice(["regression", "classification"]), help="Inferred when plain.")
-@click.option("--test", metavar="SHARE_OR_FILE", help="The test rows: a share (0.2 by default), a file, or 0.")
+@click.option(
+    "--test",
+    metavar="SHARE_OR_FILE",
+    help="The test rows: a share, a file, or 0. By default 0.2, or nested cross-validation.",
+)
 @click.option("--deploy", metavar="TARGET", multiple=True, help="Build and verify firmware for this target.")
 @click.option("--max-error", type=POSITIVE, metavar="E", help="Return the smallest model whose errors stay within E.")
 @click.option(
     "--max-flash", type=click.IntRange(1), metavar="N", help="Return the most accurate model within N bytes of flash."
 )
-@flags.set_values("Change a key of the scenario that fit writes, such as data.missing=-200.")
+@click.option("--formula", metavar="LAW", help='Fit this law\'s constants, as in "a + b*log(adc)".')
+@click.option("--seconds", type=POSITIVE, metavar="S", help="Search for this long.")
+@flags.set_values("Change a key of the scenario that fit writes, such as split.group=COL.")
 @flags.out
 @flags.seed
 @flags.jobs
@@ -50,7 +56,7 @@ def run(scenario: str, as_json: bool, **given: Any) -> None:
 @flags.as_json
 def fit(data: str, as_json: bool, **given: Any) -> None:
     """Choose and tune a model for a data file, with no scenario."""
-    conclude(lambda **host: swarmfit.fit(data, under=RUNS, **given, **host).result, as_json)
+    conclude(lambda **host: swarmfit.fit(data, under=RUNS, **given, **host), as_json)
 
 
 @click.command()
@@ -61,15 +67,19 @@ def fit(data: str, as_json: bool, **given: Any) -> None:
 @flags.as_json
 def resume(run: str, as_json: bool, **given: Any) -> None:
     """Continue a run that was interrupted or killed."""
-    conclude(lambda **host: swarmfit.resume(run, **given, **host).result, as_json)
+    conclude(lambda **host: swarmfit.resume(run, **given, **host), as_json)
 
 
 @click.command()
 @click.argument("run")
 @click.argument("data")
-@click.option("--picture", metavar="FILE.png", help="For a survey: where to draw it. By default, in the run's folder.")
+@click.option(
+    "--picture",
+    metavar="FILE.png",
+    help="Where the data source draws its picture, if it has one. By default, in the run's folder.",
+)
 @click.option("--point", type=int, metavar="N", help="Use this point of the front.")
-@flags.set_values("An option for reading this file, such as data.skip=3.")
+@flags.set_values("An option of the data source for this file, as data.KEY=VALUE.")
 @flags.jobs
 @flags.plugin
 @flags.as_json
@@ -102,7 +112,7 @@ def predict(run: str, data: str, picture: str | None, as_json: bool, **given: An
     metavar="A,B",
     multiple=True,
     callback=flags.commas,
-    help="The rivals. Options follow colons: pso,pso:inertia=adaptive:population=20.",
+    help="The rivals. Options follow colons: A,A:population=20.",
 )
 @click.option("--seeds", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Runs of each.")
 @click.option("--evaluations", type=click.IntRange(1), metavar="N", help="The budget. By default, the scenario's.")
@@ -116,11 +126,11 @@ def predict(run: str, data: str, picture: str | None, as_json: bool, **given: An
 @flags.as_json
 def compare(scenarios: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Compare optimizers head to head, at equal budgets and over many seeds."""
-    from swarmfit.comparison.summary import comparison_summary
+    from swarmfit.reports.comparison_summary import comparison_summary
 
     with watched() as host:
         result = swarmfit.compare(scenarios, under=RUNS, **given, **host).result
-    show(result, comparison_summary, as_json)
+    show(result, lambda: comparison_summary(result), as_json)
     say(f"Report: {Path(result['comparison']) / 'report.html'}")
     if result["failures"]:
         raise swarmfit.SwarmfitError(f"{len(result['failures'])} runs failed. Repeat the command to try them again.")
@@ -128,10 +138,11 @@ def compare(scenarios: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
 @click.command()
 @click.argument("run")
+@flags.plugin
 @flags.as_json
-def report(run: str, as_json: bool) -> None:
+def report(run: str, as_json: bool, **given: Any) -> None:
     """Redraw the HTML report of a run or a comparison."""
-    path = str(swarmfit.report(run))
+    path = str(swarmfit.report(run, **given))
     click.echo(json.dumps({"report": path}) if as_json else path)
 
 

@@ -1,1 +1,1 @@
-"""Optimizers head to head: the runs, their statistics and their report."""
+"""Many runs of several optimizers, and their statistics. It prints nothing."""

@@ -6,28 +6,28 @@ from typing import Any
 import numpy as np
 
 from swarmfit.comparison import statistics
-from swarmfit.comparison.trial import Trial
+from swarmfit.comparison.heat import Heat
 from swarmfit.machine.arrays import Array
 
 QUESTIONS = ("objective", "test")
 
 
-def analyse(trials: Sequence[Trial], records: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def analyse(heats: Sequence[Heat], records: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
     result: dict[str, Any] = {"scenarios": [], "optimizers": [], "pairs": [], "failures": [], "ranks": {}}
-    for name in dict.fromkeys(trial.scenario.name for trial in trials):
-        _add_scenario(result, [trial for trial in trials if trial.scenario.name == name], records)
+    for name in dict.fromkeys(heat.scenario.name for heat in heats):
+        _add_scenario(result, [heat for heat in heats if heat.scenario.name == name], records)
     if len(result["scenarios"]) > 1:
         result["ranks"] = {question: found for question in QUESTIONS if (found := _ranks(result, question))}
     return result
 
 
-def _add_scenario(result: dict[str, Any], trials: list[Trial], records: Mapping[str, dict[str, Any]]) -> None:
-    scenario, dataset = trials[0].scenario, trials[0].rows()
-    entrants = list(dict.fromkeys(trial.entrant for trial in trials))
-    found = [records.get(trial.key, {"failure": "Stopped before it ran."}) for trial in trials]
-    for trial, record in zip(trials, found, strict=True):
+def _add_scenario(result: dict[str, Any], heats: list[Heat], records: Mapping[str, dict[str, Any]]) -> None:
+    scenario, dataset = heats[0].scenario, heats[0].rows()
+    entrants = list(dict.fromkeys(heat.entrant for heat in heats))
+    found = [records.get(heat.key, {"failure": "Stopped before it ran."}) for heat in heats]
+    for heat, record in zip(heats, found, strict=True):
         if "failure" in record:
-            where = {"scenario": scenario.name, "optimizer": trial.entrant, "seed": trial.scenario.seed}
+            where = {"scenario": scenario.name, "optimizer": heat.entrant, "seed": heat.scenario.seed}
             result["failures"].append(where | {"failure": record["failure"]})
 
     def by_entrant(values: Any) -> dict[str, Array]:
@@ -67,7 +67,7 @@ def _add_scenario(result: dict[str, Any], trials: list[Trial], records: Mapping[
         answers = {question: pairs[question][index] if question in pairs else None for question in QUESTIONS}
         result["pairs"].append({"scenario": scenario.name, "a": pair["a"], "b": pair["b"], "p": pair["p"]} | answers)
 
-    seeds = [trial.scenario.seed for trial in trials[:: len(entrants)]]
+    seeds = [heat.scenario.seed for heat in heats[:: len(entrants)]]
     on_objective = "covers more of the front than" if several else "minimises the objective better than"
     verdicts = {"objective": _verdict(pairs["objective"], on_objective, len(seeds))}
     if tested:
@@ -102,10 +102,10 @@ def _verdict(pairs: list[dict[str, Any]], claim: str, seeds: int, where: str = "
     alike: dict[str, list[str]] = {}
     for winner, losers in sorted(beaten.items(), key=lambda item: -len(item[1])):
         alike.setdefault(", ".join(losers), []).append(winner)
-    sentences = [
-        f"{'each of ' * (len(winners) > 1)}{', '.join(winners)} {'better than' if index else claim} {losers}"
-        for index, (losers, winners) in enumerate(alike.items())
-    ]
+    sentences: list[str] = []
+    for others, winners in alike.items():
+        who = winners[0] if len(winners) == 1 else f"each of {', '.join(winners)}"
+        sentences.append(f"{who} {'better than' if sentences else claim} {others}")
     rest = "; no clear difference in the other pairs" if any(not pair["better"] for pair in pairs) else ""
     return f"{'; '.join(sentences)}{rest}."
 
@@ -121,7 +121,8 @@ def _ranks(result: dict[str, Any], question: str) -> dict[str, Any] | None:
             seeds = zip(entry[question], entry["infeasible"], strict=True)
             if costs := [np.inf if lost else sign * value for value, lost in seeds if lost or value is not None]:
                 row[entry["name"]] = float(np.median(costs))
-        table += [row] * bool(row)
+        if row:
+            table.append(row)
     names = [name for name in (table[0] if table else ()) if all(name in row for row in table)]
     if len(table) < 2 or len(names) < 2:
         return None

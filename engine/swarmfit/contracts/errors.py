@@ -21,4 +21,5 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = list(known)
     if close := get_close_matches(word, names, n=1):
         return f"Did you mean {close[0]!r}?"
-    return f"Choose from: {', '.join(names[:30])}{', ...' * (len(names) > 30)}."
+    more = ", ..." if len(names) > 30 else ""
+    return f"Choose from: {', '.join(names[:30])}{more}."

@@ -8,7 +8,7 @@ TIGHT = 0.25
 """A level's readings spread over at most this share of the way to the next level."""
 NARROW = 0.05
 """And over at most this share of the whole range."""
-MOST_JITTERED = 20_000
+MOST_JITTERED = 1000
 """A column with more distinct values than this is thinned before its levels are sought."""
 
 
@@ -22,10 +22,11 @@ def find_levels(values: Array) -> Array:
     if len(distinct) < 4:
         return exact
     sample = distinct[:: -(-len(distinct) // MOST_JITTERED)]
-    clustered = np.searchsorted(_borders(sample), distinct)
-    if np.mean(np.bincount(clustered[exact]) > 1) < 0.6 or 2 * (clustered[-1] + 1) > len(values):
-        return exact
-    return clustered[exact] if np.mean(np.bincount(clustered) > 1) >= 0.4 else exact
+    borders = _borders(sample)
+    jitters = np.mean(np.bincount(np.searchsorted(borders, sample)) > 1) >= 0.4
+    clustered = np.searchsorted(borders, values)
+    repeats = np.mean(np.bincount(clustered) > 1) >= 0.6 and 2 * (len(borders) + 1) <= len(values)
+    return clustered if jitters and repeats else exact
 
 
 def _borders(values: Array) -> Array:

@@ -1,7 +1,7 @@
 """The optimizer contract: propose points in the unit cube, hear how they scored. It sees no data and no model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -45,6 +45,11 @@ class Scores:
     """Points x objectives, to minimise. Every objective of a failed candidate is infinite; none is ever NaN."""
     violations: Array
     """For each point, 0 if it meets the constraints, more the further it is from them, and infinite if it failed."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        objectives = np.concatenate([part.objectives for part in parts])
+        return cls(objectives, np.concatenate([part.violations for part in parts]))
 
     @property
     def feasible(self) -> Array:

@@ -2,14 +2,16 @@
 
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from swarmfit.contracts.errors import InputError, suggest
+from swarmfit.contracts.options import Bounds, Where
 from swarmfit.contracts.source import Table
 from swarmfit.machine.arrays import Array
-from swarmfit.scenario.schema import Bounds, Where
 
 
 def plain(name: str) -> str:
@@ -38,13 +40,30 @@ def column(table: Table, name: str, place: str) -> Array:
     return table.columns[find(table, name, place)]
 
 
-def labels(table: Table, name: str, place: str) -> Array:
-    """A column that is known to be text, though in this table it may look like numbers, as the codes 01 and 02 do."""
+def labels(table: Table, name: str, place: str, known: Iterable[str] = ()) -> Array:
+    """A column that is known to be text, though in this table it may look like numbers, as the codes 01 and 02 do.
+
+    A cell that was read as missing counts after all if it is a `known` label, as "NA" may be.
+    """
     found = find(table, name, place, faulty=True)
     values = table.columns[found]
-    if table.cells is None or values.ndim > 1 or (is_text(values) and found not in table.faults):
+    if table.cells is None or values.ndim > 1:
         return values
-    return table.cells(found)
+    if not is_text(values) or found in table.faults:
+        return table.cells(found)
+    if known and missing(values).any():
+        written = table.cells(found)
+        return np.where(np.isin(written, list(known)), written, values)
+    return values
+
+
+def amounts(table: Table, name: str, place: str) -> Array:
+    """A column that is known to be numbers, though in this table they may look like dates, as 45352 does."""
+    found = find(table, name, place)
+    if table.columns[found].dtype.kind == "M" and table.cells:
+        with suppress(ValueError):
+            return np.array([float(cell or "nan") for cell in table.cells(found)])
+    return table.columns[found]
 
 
 def is_text(values: Array) -> bool:
@@ -60,6 +79,17 @@ def missing(values: Array) -> Array:
     if is_text(values):
         return np.asarray(values == "")
     return np.asarray(~np.isfinite(values).all(tuple(range(1, values.ndim))))
+
+
+def folded(values: Array) -> tuple[Array, list[str]]:
+    """Text in which labels that differ only in case and spaces take their commonest spelling, and those that did."""
+    distinct, index = factorize(values)
+    spellings: dict[str, str] = {}
+    for place in np.argsort(-np.bincount(index), kind="stable"):
+        spellings.setdefault(plain(distinct[place]), " ".join(distinct[place].split()))
+    chosen = np.array([spellings[plain(label)] for label in distinct], object)
+    changed = [f"{label!r} as {new!r}" for label, new in zip(distinct, chosen, strict=True) if label != new]
+    return (chosen[index] if changed else values), changed
 
 
 def as_text(values: Array) -> Array:
@@ -107,3 +137,24 @@ def _like(values: Array, value: Any) -> Any:
     if is_text(values):
         return value if isinstance(value, str) else str(value).removesuffix(".0")
     return float(value) if is_number(values) else np.datetime64(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Some rows of a table: the `Columns` that a section is given."""
+
+    table: Table
+    rows: Array | slice
+
+    def has(self, name: str) -> bool:
+        return bool(matches(self.table.columns, name))
+
+    def values(self, name: str, place: str) -> Array:
+        return column(self.table, name, place)[self.rows]
+
+    def text(self, name: str, place: str) -> Array:
+        return as_text(self.values(name, place))
+
+    def where(self, wanted: Where, place: str) -> "Selection":
+        rows = np.arange(len(self.table))[self.rows]
+        return Selection(self.table, rows[select(self.table, wanted, place)[rows]])

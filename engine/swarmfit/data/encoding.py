@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from swarmfit.contracts.errors import InputError
+from swarmfit.contracts.metric import both_classes, class_of
 from swarmfit.contracts.source import Table
-from swarmfit.data.columns import as_text, column, factorize, is_number, is_text, labels, missing, plain
+from swarmfit.data.columns import amounts, as_text, factorize, is_number, is_text, labels, missing, plain
 from swarmfit.host.limits import MAX_CATEGORIES, require_memory
 from swarmfit.machine.arrays import Array
-from swarmfit.training.metrics import both_classes, class_of
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,12 @@ class Encoding:
     def pick(self, table: Table, place: str, answers: bool = False) -> dict[str, Array]:
         """A table's columns under the names that the model knows."""
         fields = self.inputs + self.answers if answers else self.inputs
-        return {each.name: (labels if each.worded else column)(table, each.name, place) for each in fields}
+        return {
+            each.name: labels(table, each.name, place, each.categories)
+            if each.worded
+            else amounts(table, each.name, place)
+            for each in fields
+        }
 
     def x(self, columns: Mapping[str, Array]) -> Array:
         parts = [field.encode(columns[field.name]) for field in self.inputs]

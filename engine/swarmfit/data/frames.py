@@ -12,6 +12,9 @@ from swarmfit.contracts.source import Table
 from swarmfit.data.columns import as_text, is_number, is_text
 from swarmfit.machine.arrays import Array
 
+NOT_AVAILABLE = ("N/A", "n/a", "NA", "#N/A")
+"""Text that is missing, unless the scenario lists its own markers."""
+
 
 def is_named(given: Any) -> bool:
     """Whether its columns have names."""
@@ -19,7 +22,7 @@ def is_named(given: Any) -> bool:
     return bool(structured) or isinstance(given, Table | Mapping) or _frame(given) is not None
 
 
-def table_of(given: Any, markers: Any = ()) -> Table:
+def table_of(given: Any, markers: Any = None) -> Table:
     """From named columns, an array of inputs, or a pair (inputs, answers). `markers` stand for missing values."""
     if isinstance(given, Table):
         return given
@@ -28,11 +31,13 @@ def table_of(given: Any, markers: Any = ()) -> Table:
     if both := inputs.keys() & answers.keys():
         raise InputError(f"The column {min(both)!r} is among both the inputs and the answers.")
     columns, texts, faults = {}, {}, {}
-    absent = {str(each).removesuffix(".0") for each in (markers if isinstance(markers, list | tuple) else [markers])}
+    listed = NOT_AVAILABLE if markers is None else markers if isinstance(markers, list | tuple) else [markers]
+    absent = {str(each).removesuffix(".0") for each in listed}
     for name, series in (inputs | answers).items():
         values, labels = _values(series)
         if is_text(values):
-            texts[name] = values = np.where(np.isin(values, list(absent)), "", values)
+            texts[name] = values
+            values = np.where(np.isin(values, list(absent)), "", values)
             numbers = np.array([_number(cell) for cell in values]) if not labels else np.full(len(values), np.nan)
             stray = np.isnan(numbers) & (values != "")
             if not stray.any():
@@ -42,7 +47,7 @@ def table_of(given: Any, markers: Any = ()) -> Table:
                     f"The column {name!r} holds {values[stray][0]!r:.40} among numbers, in row {stray.argmax() + 1}. "
                     "Replace it with a number or NaN, or make the column categorical."
                 )
-        elif absent and is_number(values):
+        elif markers is not None and is_number(values):
             values = np.where(np.isin(values, [_number(each) for each in absent]), np.nan, values)
         columns[name] = values
     if len(lengths := {len(values) for values in columns.values()}) != 1:

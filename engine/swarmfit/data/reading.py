@@ -9,9 +9,9 @@ from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.source import Source, Table
 from swarmfit.contracts.validation import validate
 from swarmfit.data.encoding import Encoding
+from swarmfit.host.blame import blame
 from swarmfit.host.job import Host
 from swarmfit.host.limits import MAX_ROWS
-from swarmfit.host.registry import blame
 from swarmfit.machine.arrays import Array
 from swarmfit.machine.threads import one_blas_thread
 from swarmfit.scenario.schema import Data, Scenario
@@ -21,10 +21,11 @@ class Reader:
     """A scenario's data source."""
 
     def __init__(self, data: Data, host: Host) -> None:
-        kind = host.registry.load("source", data.use, "data.use")
+        entry = host.registry.find(data.use, "source", "data.use")
+        kind = entry.load()
         if not issubclass(kind, Source):
             raise InputError(f"data.use: {data.use!r} is a function. Name it under [function] instead.")
-        self.name, self.markers = data.use, data.options.get("missing", ())
+        self.name, self.markers = entry.plugin.name, data.options.get("missing")
         self.source: Source = kind(validate(kind.Options, data.options, "data", Data.model_fields), host.jobs)
         self.source.wanted = (*data.inputs, *data.predict)
 
@@ -66,7 +67,7 @@ def table_for(
     if not isinstance(given, str | os.PathLike):
         from swarmfit.data.frames import is_named, table_of
 
-        return table_of(given if is_named(given) else _named(given, encoding), data.options.get("missing", ())), None
+        return table_of(given if is_named(given) else _named(given, encoding), data.options.get("missing")), None
     own = [path for path in (data.path, scenario.split.test, scenario.split.validation) if isinstance(path, str)]
     if Path(given).name not in [Path(path).name for path in own]:
         data = for_other_file(data, host)
@@ -74,6 +75,7 @@ def table_for(
         raise InputError(f"Cannot set {other[0]}: the model is trained, so only keys of [data] can change.")
     changed = {key.removeprefix("data."): value for key, value in changes.items()}
     reader = Reader(validate(Data, data.model_dump() | changed, "data"), host)
+    reader.source.wanted = tuple(field.name for field in encoding.inputs)
     return reader.read(given, answers=False), reader
 
 
@@ -94,3 +96,22 @@ def split_part(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
     path = Path(given)
     name, mark, part = path.name.rpartition("#")
     return (path.with_name(name), part) if mark and name and not path.is_file() else (path, None)
+
+
+def read_tables(scenario: Scenario, host: Host, data: Any = None) -> dict[str, Table]:
+    """The main table, which `data` replaces if given, and those of any test and validation files."""
+    assert scenario.data
+    if data is None and scenario.data.path is None:
+        raise InputError("data.path: name the data file. From Python, pass data= instead.")
+    sides = {side: path for side in ("validation", "test") if isinstance(path := getattr(scenario.split, side), str)}
+    if same := [side for side, path in sides.items() if _same(path, scenario.data.path)]:
+        raise InputError(f"split.{same[0]}: this is the training file itself. Name another file, or give a share.")
+    if _same(sides.get("test"), sides.get("validation")):
+        raise InputError("split.test: this is also the validation file, so it would not be sealed. Name another.")
+    main = Reader(scenario.data, host).read(scenario.data.path if data is None else data)
+    reader = Reader(scenario.data.model_copy(update=main.settled), host)
+    return {"data": main} | {side: reader.read(path) for side, path in sides.items()}
+
+
+def _same(first: str | None, second: str | None) -> bool:
+    return bool(first and second and Path(first).resolve() == Path(second).resolve())

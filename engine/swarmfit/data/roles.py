@@ -1,18 +1,22 @@
-"""Decides which columns are inputs and answers, and the task, where the scenario leaves that open."""
+"""Decides which columns are inputs, answers, ids and times, and the task, where the scenario leaves that open."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.source import Table
-from swarmfit.data.columns import factorize, find, is_number, is_text, matches, missing
+from swarmfit.data.columns import find, is_number, is_text, matches, missing
+from swarmfit.data.ids import kind_of
+from swarmfit.data.leaks import find_leak
+from swarmfit.data.setpoints import MOST_INPUTS, answer_levels
 from swarmfit.machine.arrays import Array
-from swarmfit.scenario.schema import Scenario
+from swarmfit.scenario.schema import Data
 
-ID_NAME = re.compile(r"(.*[ _.-])?(id|idx|index|no\.?|nr|row|#)|unnamed.*|column_1|序号|编号", re.IGNORECASE)
-GIVES_AWAY = 0.9995  # a correlation that a copy in other units still reaches after rounding
+MOST_CLASSES = 30
+MOST_CODES = 12
+"""Whole numbers that do not count up from 0 or 1 are amounts if there are more than this of them."""
 
 
 @dataclass(frozen=True)
@@ -22,81 +26,111 @@ class Roles:
     classify: bool
     guessed: bool
     """Whether the inputs are simply the other columns."""
+    ids: tuple[str, ...] = ()
+    times: tuple[str, ...] = ()
+    """Columns that are not inputs, and that the split may need to heed."""
 
 
-def assign_roles(table: Table, keep: Array, scenario: Scenario, notes: list[str]) -> Roles:
-    data = scenario.data
-    assert data
+def assign_roles(table: Table, keep: Array, data: Data, taken: Sequence[str], notes: list[str]) -> Roles:
+    """`taken` are columns that the scenario has another use for."""
     if not (data.predict or table.predict):
         raise InputError(f"data.predict: name the column to predict, one of: {', '.join(list(table.columns)[:30])}.")
     predict = tuple(dict.fromkeys(find(table, name, "data.predict") for name in data.predict or table.predict))
-    inputs = tuple(dict.fromkeys(find(table, name, "data.inputs") for name in data.inputs or table.inputs))
-    if both := set(inputs) & set(predict):
+    named = tuple(dict.fromkeys(find(table, name, "data.inputs") for name in data.inputs or table.inputs))
+    if both := set(named) & set(predict):
         raise InputError(f"data.inputs: {both.pop()!r} is also the answer. Take it out of the inputs.")
-    task = data.task or (table.task if predict == table.predict else None) or _task(table, keep, predict)
+    used = {*predict, *named, *(match for name in taken for match in matches(table.columns, name))}
+    others = {name: values[keep] for name, values in table.columns.items() if name not in used}
+    kinds = _kinds(others, table, guessing=not named)
+    inputs = named or _guess_inputs(table, others, kinds, notes)
+
+    task = data.task or (table.task if predict == table.predict else None) or _task(table, keep, predict, inputs)
     if task == "classification" and (len(predict) > 1 or table.columns[predict[0]].ndim > 1):
         raise InputError("data.predict: classification takes one column of class labels. Name one.")
     for name in predict:
         if task == "regression" and not is_number(table.columns[name]):
             raise InputError(f'data.predict: {name!r} does not hold numbers. For labels, set task = "classification".')
-    if inputs:
-        return Roles(inputs, predict, task == "classification", guessed=False)
-    named = [scenario.split.group, scenario.split.time, scenario.chances and scenario.chances.within]
-    taken = {*predict, *(match for name in named if name for match in matches(table.columns, name))}
-    others = [name for name in table.columns if name not in taken]
-    for name in others:
-        if name not in table.faults and (reason := _useless(name, table.columns[name][keep], len(others))):
-            notes.append(f"Left out the column {name!r}: {reason}.")
-            if table.columns[name].dtype.kind == "M" and not any(named):
-                notes[-1] += " If rows close in time are alike, name it in split.time, or the test score flatters."
+    ids, times = (tuple(name for name in kinds if kinds[name] == kind) for kind in ("id", "time"))
+    return Roles(inputs, predict, task == "classification", not named, ids, times)
+
+
+def _kinds(others: dict[str, Array], table: Table, guessing: bool) -> dict[str, str]:
+    """The ids and times among the columns that have no role yet."""
+    kinds: dict[str, str] = {}
+    doubts = []
+    for name, values in others.items():
+        if missing(values).mean() <= 0.5 and (name not in table.faults or values.dtype.kind == "M"):
+            try:
+                kinds[name] = kind_of(name, values)
+            except InputError as doubt:
+                doubts.append(doubt)
+    kinds = {name: kind for name, kind in kinds.items() if kind}
+    left = [name for name in others if name not in kinds]
+    if guessing and doubts and len(left) > 1:
+        raise doubts[0]
+    if guessing and not left:  # then a column of numbers must be the input, as time is in a decay
+        for name, kind in kinds.items():
+            if is_number(others[name]) and (kind == "time" or len(others) == 1):
+                del kinds[name]
+                break
+    return kinds
+
+
+def _guess_inputs(table: Table, others: dict[str, Array], kinds: dict[str, str], notes: list[str]) -> tuple[str, ...]:
+    inputs = []
+    for name, values in others.items():
+        absent = missing(values)
+        if name in kinds:
+            reason = "it is an id or a counter" if kinds[name] == "id" else "it holds dates or times"
+        elif name not in table.faults and absent.mean() > 0.5:
+            reason = "it is empty" if absent.all() else "most of its values are missing"
         else:
-            inputs += (find(table, name, "data.inputs"),)
+            inputs.append(find(table, name, "data.inputs"))
+            continue
+        notes.append(f"Left out the column {name!r}: {reason}.")
     if not inputs:
         raise InputError(" ".join(["No column is left as an input.", *notes, "Name the inputs."]))
-    return Roles(inputs, predict, task == "classification", guessed=True)
+    return tuple(inputs)
 
 
-def _task(table: Table, keep: Array, predict: tuple[str, ...]) -> str:
-    values = table.columns[predict[0]][keep]
+def _task(table: Table, keep: Array, predict: tuple[str, ...], inputs: tuple[str, ...]) -> str:
+    values = table.columns[predict[0]]
     if is_text(values):
         return "classification"
     if len(predict) > 1 or values.ndim > 1 or not is_number(values):
         return "regression"
-    distinct = np.unique(values[~missing(values)])
-    if len(distinct) == 2 and len(values) > 4:
+    keep = keep & ~missing(values)
+    distinct = np.unique(values[keep])
+    if len(distinct) == 2 and keep.sum() > 4:
         return "classification"
-    # Codes count up from 0 or 1. Other repeated numbers are measured levels.
-    codes = 2 < len(distinct) <= min(30, len(values) / 5) and distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
-    others = sum(np.prod(other.shape[1:]) for name, other in table.columns.items() if name not in predict)
-    if codes and others <= 2:
-        raise InputError(
-            f"{predict[0]!r} holds only the whole numbers {distinct[0]:g} to {distinct[-1]:g}, which could be classes "
-            'or amounts. Set task to "classification" or "regression".'
-        )
-    return "classification" if codes else "regression"
+    if (distinct % 1).any() or not 2 < len(distinct) <= min(MOST_CLASSES, keep.sum() / 5):
+        return "regression"
+    counts_up = bool((np.diff(distinct) == 1).all())
+    if counts_up and distinct[0] in (0, 1):
+        if sum(np.prod(table.columns[name].shape[1:]) for name in inputs) > 2:
+            return "classification"
+    elif len(distinct) > MOST_CODES or _are_set_points(values, [table.columns[name] for name in inputs], keep):
+        return "regression"
+    listed = ", ".join(f"{value:g}" for value in distinct)
+    raise InputError(
+        f"{predict[0]!r} holds only the whole numbers {listed}, which could be classes or amounts. Set task to "
+        '"classification" or "regression" (in fit, --task).'
+    )
 
 
-def _useless(name: str, values: Array, columns: int) -> str:
-    absent = missing(values)
-    if absent.mean() > 0.5:
-        return "it is empty" if absent.all() else "most of its values are missing"
-    if values.dtype.kind == "M":
-        return "it holds dates"
-    if values.ndim > 1:
-        return ""
-    present = values[~absent]
-    if is_text(values):
-        return "its text differs in most rows, like an id" if len(set(present)) > max(10, len(present) / 2) else ""
-    if columns == 1 or len(present) < 6 or (present % 1).any() or len(np.unique(present)) < len(present):
-        return ""
-    if ID_NAME.fullmatch(name):
-        return "it numbers the rows"
-    if present[0] in (0, 1) and (np.diff(present) == 1).all():
-        raise InputError(
-            f"The column {name!r} counts up by one, so it could be an input or just number the rows. Name the inputs "
-            "(inputs in a scenario, or --inputs)."
-        )
-    return ""
+def _are_set_points(answer: Array, inputs: list[Array], keep: Array) -> bool:
+    """Whether a sensor's reading rises or falls with them, in steps that resemble theirs."""
+    numbers = [values for values in inputs if values.ndim == 1 and is_number(values)]
+    if not 1 <= len(numbers) <= MOST_INPUTS:
+        return False
+    x = np.column_stack(numbers)
+    keep = keep & ~missing(x)
+    if not keep.any() or not (found := answer_levels(x[keep], answer[keep, None])):
+        return False
+    levels, follower = found
+    steps = np.diff(np.bincount(levels, x[keep, follower]) / np.bincount(levels))
+    few_small_codes = levels.max() < 4 and np.ptp(answer[keep]) < 5
+    return bool(max(np.mean(steps > 0), np.mean(steps < 0)) > 0.85 and not few_small_codes)
 
 
 def screen(columns: dict[str, Array], roles: Roles, notes: list[str]) -> tuple[str, ...]:
@@ -104,34 +138,21 @@ def screen(columns: dict[str, Array], roles: Roles, notes: list[str]) -> tuple[s
     for name in roles.predict:
         if (columns[name] == columns[name][0]).all():
             raise InputError(f"data.predict: {name!r} has the same value in every non-test row: nothing to learn.")
-    varied = tuple(name for name in roles.inputs if _varies(columns[name]))
+    varied = tuple(name for name in roles.inputs if varies(columns[name]))
     if not varied:
         raise InputError("data.inputs: every input has the same value in all non-test rows: nothing to learn from.")
     if not roles.guessed:
         return roles.inputs
     notes += [f"Left out the column {name!r}: it is constant." for name in roles.inputs if name not in varied]
-    for name in varied if len(varied) > 1 else ():
-        for answer in roles.predict:
-            if _gives_away(columns[name], columns[answer], roles.classify):
-                raise InputError(
-                    f"The column {name!r} gives {answer!r} away: it looks like the same thing in other terms. Name "
-                    f"the inputs (inputs in a scenario, or --inputs) from: {', '.join(varied[:30])}."
-                )
+    for answer in roles.predict if len(varied) > 1 else ():
+        if leak := find_leak({name: columns[name] for name in varied}, columns[answer], roles.classify):
+            raise InputError(
+                f"The column {leak!r} gives {answer!r} away: it looks like the same thing in other terms. Name "
+                f"the inputs (inputs in a scenario, or --inputs) from: {', '.join(varied[:30])}."
+            )
     return varied
 
 
-def _varies(values: Array) -> bool:
+def varies(values: Array) -> bool:
     present = values[~missing(values)]
     return bool(len(present) and (present != present[0]).any())
-
-
-def _gives_away(values: Array, answer: Array, classify: bool) -> bool:
-    if values.ndim > 1 or answer.ndim > 1 or len(values) < 6:
-        return False
-    present = ~missing(values)
-    values, answer = values[present], answer[present]
-    if classify:
-        (kinds, kind), (classes, label) = factorize(values), factorize(answer)
-        return len(kinds) == len(classes) == len(np.unique(kind * len(classes) + label))
-    with np.errstate(all="ignore"):
-        return is_number(values) and bool(abs(np.corrcoef(values, answer)[0, 1]) > GIVES_AWAY)

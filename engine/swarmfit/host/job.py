@@ -9,8 +9,9 @@ import numpy as np
 import psutil
 
 from swarmfit.contracts.errors import InputError
+from swarmfit.host.files import PluginFile
 from swarmfit.host.hooks import Plugin
-from swarmfit.host.registry import PluginFile, Registry
+from swarmfit.host.registry import Registry
 
 
 @dataclass(frozen=True)

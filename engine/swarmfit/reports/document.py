@@ -15,7 +15,8 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from swarmfit.reports.export import latex, sheet_columns, write_csv
+from swarmfit.data.writing import write_csv
+from swarmfit.reports.latex import latex
 from swarmfit.reports.page import Page, render
 from swarmfit.runs.storage import replacing
 
@@ -32,20 +33,20 @@ CHINESE_FONTS = (
 )
 
 
-class Section(NamedTuple):
+class Chapter(NamedTuple):
     page: Page
     drawings: Mapping[str, Drawing]
     prefix: str = ""
     """Starts the names of its files."""
 
 
-def write_report(folder: Path, sections: Iterable[Section], settings: list[str], versions: dict[str, str]) -> Path:
+def write_report(folder: Path, sections: Iterable[Chapter], settings: list[str], versions: dict[str, str]) -> Path:
     shown = []
     for page, drawings, prefix in sections:
         for sheet in page.sheets:
             (folder / "tables").mkdir(exist_ok=True)
             with (folder / "tables" / f"{prefix}{sheet.name}.csv").open("wb") as file:
-                write_csv(sheet_columns(sheet), file)
+                write_csv({name: [row[index] for row in sheet.rows] for index, name in enumerate(sheet.header)}, file)
             (folder / "tables" / f"{prefix}{sheet.name}.tex").write_text(latex(sheet), encoding="utf-8")
         pictures = {name: _draw(drawing, folder / "figures", prefix + name) for name, drawing in drawings.items()}
         shown.append({"page": page, "pictures": pictures})

@@ -3,22 +3,9 @@
 import io
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-Cell = str | float | int | None
-
-
-class Sheet(NamedTuple):
-    name: str
-    """Its file name."""
-    title: str
-    header: list[str]
-    rows: list[list[Cell]]
-
-    @property
-    def worded(self) -> list[bool]:
-        """Which columns hold text, and so align left."""
-        return [any(isinstance(row[index], str) for row in self.rows) for index in range(len(self.header))]
+from swarmfit.contracts.sheet import Cell, Sheet
 
 
 def shown(cell: Cell) -> str:

@@ -1,5 +1,6 @@
 """A saved model's answers for new rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -7,15 +8,23 @@ from typing import BinaryIO
 import numpy as np
 
 from swarmfit.contracts.errors import InputError
+from swarmfit.contracts.section import Section
 from swarmfit.contracts.source import Table
-from swarmfit.data.columns import column, matches, missing
+from swarmfit.data.columns import Selection, missing
 from swarmfit.data.reading import Reader
-from swarmfit.host.registry import blame
+from swarmfit.data.writing import write_csv
+from swarmfit.host.blame import blame
 from swarmfit.machine.arrays import Array
-from swarmfit.reports.export import write_csv
 from swarmfit.runs.saved import SavedModel
-from swarmfit.scenario.schema import Chances
-from swarmfit.tuning.chances import chances
+from swarmfit.training.sections import added_columns
+
+CONSEQUENCES = {
+    "missing_input": "a missing input; it is filled if the scenario says so, and otherwise has no prediction",
+    "unknown_category": "a category that training never saw, which counts as none of the known ones",
+    "out_of_range": "an input outside the calibrated range",
+    "far_out_of_range": "an input far outside the calibrated range, as from an open or shorted sensor",
+    "unsupported": "inputs for which the calibration's rows cannot vouch",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,22 +33,17 @@ class Prediction:
     outputs: Array
     """Rows x outputs, as the graph gives them."""
     predicted: dict[str, Array]
-    """`predicted_COLUMN`, then any `probability_CLASS` or `chance`."""
+    """`predicted_COLUMN`, then any `probability_CLASS`, and those that the scenario's sections add."""
     flags: dict[str, Array]
-    """For each row, whether it is "out_of_range", has a "missing_input", or an "unknown_category"."""
+    """For each row, whether it has a "missing_input", an "unknown_category", or each flag of `Graph.flags`."""
     reader: Reader | None
 
     @property
     def warnings(self) -> list[str]:
-        consequences = {
-            "out_of_range": "an input outside the calibrated range, where the model saturates",
-            "missing_input": "a missing input; it is filled if the scenario says so, and otherwise has no prediction",
-            "unknown_category": "a category that training never saw, which counts as none of the known ones",
-        }
         return [
-            f"{count:,} of {len(rows):,} rows (first: row {rows.argmax() + 1}) have {consequences[flag]}."
+            f"{count:,} of {len(rows):,} rows (first: row {rows.argmax() + 1}) have {CONSEQUENCES[flag]}."
             for flag, rows in self.flags.items()
-            if (count := int(rows.sum()))
+            if flag in CONSEQUENCES and (count := int(rows.sum()))
         ]
 
     def columns(self) -> dict[str, Array]:
@@ -53,9 +57,17 @@ class Prediction:
                 columns |= {f"{name}[{index}]": part for index, part in enumerate(values.T)}
         added = dict(self.predicted)
         if any(rows.any() for rows in self.flags.values()):
-            names = np.array(["", *self.flags], object)
-            added["flag"] = names[np.argmax([np.zeros(len(table)), *self.flags.values()], axis=0)]
+            added["flag"] = self._flag_column()
         return {f"input_{name}" if name in added else name: values for name, values in columns.items()} | added
+
+    def _flag_column(self) -> Array:
+        """Every flag of each row, with spaces between them."""
+        codes = sum(rows.astype(np.int64) << bit for bit, rows in enumerate(self.flags.values()))
+        texts = [
+            " ".join(flag for bit, flag in enumerate(self.flags) if code >> bit & 1)
+            for code in range(2 ** len(self.flags))
+        ]
+        return np.array(texts, object)[codes]
 
     def write_csv(self, file: BinaryIO) -> None:
         write_csv(self.columns(), file)
@@ -72,7 +84,7 @@ class Prediction:
 
 
 def predict_table(
-    model: SavedModel, table: Table, reader: Reader | None, within: Chances | None, jobs: int
+    model: SavedModel, table: Table, reader: Reader | None, sections: Mapping[str, Section], jobs: int
 ) -> Prediction:
     encoding = model.encoding
     columns = encoding.pick(table, "the data to predict")
@@ -80,11 +92,10 @@ def predict_table(
     outputs = model.graph.predict(x, jobs)
     outputs[missing(x)] = np.nan
     predicted = encoding.decode(outputs)
-    if within and matches(table.columns, within.within):
-        predicted["chance"] = chances(outputs, column(table, within.within, "chances.within"))
+    predicted |= added_columns(sections, Selection(table, slice(None)), outputs)
     flags = {
         "missing_input": np.any([missing(values) for values in columns.values()], axis=0),
         "unknown_category": encoding.unknown(columns),
-        "out_of_range": model.graph.outside(x),
+        **model.graph.flags(x, outputs),
     }
     return Prediction(table, outputs, predicted, flags, reader)

@@ -7,13 +7,15 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from swarmfit.contracts.errors import InputError
+from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.model import Rows
-from swarmfit.data.dataset import Dataset
 from swarmfit.data.encoding import Encoding
-from swarmfit.graph.chain import Graph
-from swarmfit.reports.export import write_csv
+from swarmfit.data.writing import write_csv
+from swarmfit.graph.chain import OPERATORS, Graph
+from swarmfit.graph.operator import Op
+from swarmfit.host.registry import Registry
 from swarmfit.runs.storage import read_json, replacing, write_json
+from swarmfit.training.searching import Tested
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +28,51 @@ class SavedModel:
     allowed_deviation: float | None
     saw_test: bool = False
     """Whether it was refitted on the test rows, which can then score it no more."""
+    reach: float = 0
+    """How far it continues beyond its rows, unless its candidate says. In format 1, no model did."""
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, registry: Registry) -> None:
         path.parent.mkdir(exist_ok=True)
-        write_json(path, vars(self) | {"graph": self.graph.to_dict(), "encoding": self.encoding.to_dict()})
+        graph = stored_graph(self.graph, registry)
+        write_json(path, vars(self) | {"graph": graph, "encoding": self.encoding.to_dict()})
 
     @classmethod
-    def read(cls, path: Path) -> "SavedModel":
+    def read(cls, path: Path, registry: Registry) -> "SavedModel":
         stored = read_json(path)
         try:
             del stored["format"]
-            return cls(Graph.from_dict(stored.pop("graph")), Encoding.from_dict(stored.pop("encoding")), **stored)
+            return cls(read_graph(stored.pop("graph"), registry), Encoding.from_dict(stored.pop("encoding")), **stored)
+        except SwarmfitError:
+            raise
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{path} is damaged. Restore it from a copy.") from None
+
+
+def stored_graph(graph: Graph, registry: Registry) -> dict[str, Any]:
+    """With the plugin that each of its other operators came from, so that a missing one can be named."""
+    origins = {}
+    for name in sorted(graph.operators - set(OPERATORS)):
+        if name not in registry.names("operator"):
+            raise SwarmfitError(
+                f"The model uses the operator {name!r}, so its run could not be opened again. Its plugin must register "
+                "that in the hook swarmfit_operators."
+            )
+        origins[name] = Path(registry.find(name, "operator").origin).name
+    return graph.to_dict() | ({"plugins": origins} if origins else {})
+
+
+def read_graph(stored: dict[str, Any], registry: Registry) -> Graph:
+    def find(name: str) -> type[Op]:
+        if name in OPERATORS:
+            return OPERATORS[name]
+        if name not in registry.names("operator"):
+            raise InputError(
+                f"This run's model needs the operator {name!r} of the plugin {stored['plugins'][name]}. Install that "
+                "plugin or, if it is a file, give it with --plugin."
+            )
+        return registry.load("operator", name)
+
+    return Graph.from_dict(stored, find)
 
 
 def write_rows(folder: Path, seen: Rows, test: Rows) -> None:
@@ -46,13 +80,12 @@ def write_rows(folder: Path, seen: Rows, test: Rows) -> None:
         np.savez(file, x=seen.x, y=seen.y, test_x=test.x, test_y=test.y)
 
 
-def write_tested(folder: Path, graph: Graph, dataset: Dataset) -> None:
+def write_tested(folder: Path, tested: Tested, encoding: Encoding) -> None:
     """Each test row's answer beside the scored model's, so that a rival can be scored on the same rows."""
-    if dataset.test_places is not None and len(test := dataset.test):
-        true, predicted = (dataset.encoding.decode(y) for y in (test.y, graph.predict(test.x)))
-        true = {f"true_{name.removeprefix('predicted_')}": true[name] for name in true if name.startswith("predicted_")}
-        with replacing(folder / "test.csv") as file:
-            write_csv({"row": dataset.test_places} | true | predicted, file)
+    true, predicted = encoding.decode(tested.answers), encoding.decode(tested.predicted)
+    true = {f"true_{name.removeprefix('predicted_')}": true[name] for name in true if name.startswith("predicted_")}
+    with replacing(folder / "test.csv") as file:
+        write_csv({"row": tested.places} | true | predicted, file)
 
 
 def read_rows(folder: Path) -> tuple[Rows, Rows]:
@@ -61,4 +94,6 @@ def read_rows(folder: Path) -> tuple[Rows, Rows]:
         with np.load(folder / "rows.npz", allow_pickle=False) as stored:
             return Rows(stored["x"], stored["y"]), Rows(stored["test_x"], stored["test_y"])
     except (FileNotFoundError, ValueError, KeyError, EOFError, BadZipFile):
-        raise InputError(f"{folder / 'rows.npz'} is missing or damaged. Restore it from a copy.") from None
+        raise InputError(
+            f"{folder / 'rows.npz'} is missing or damaged. Restore it, or delete it and resume the run."
+        ) from None

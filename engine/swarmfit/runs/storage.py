@@ -5,10 +5,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import PackageNotFoundError, version
 from itertools import count
 from pathlib import Path
-from platform import python_version
 from typing import Any, BinaryIO, TypeAlias
 
 from filelock import FileLock, Timeout
@@ -17,10 +15,11 @@ from swarmfit.contracts.errors import InputError
 
 Folder: TypeAlias = str | os.PathLike[str]
 
-FORMAT = 1
+FORMAT = 2
+MANIFEST = "run.json"
 LOCK = ".lock"
 PARTIAL = ".partial"
-TRIALS = "trials"
+HEATS = "trials"
 """The folder that marks a comparison, and holds its finished runs."""
 
 
@@ -48,10 +47,18 @@ def read_json(path: Path) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(path.read_bytes())
         newer = content["format"] > FORMAT
     except FileNotFoundError:
-        if (path.parent / TRIALS).is_dir():
+        if (path.parent / HEATS).is_dir():
             raise InputError(f"{path.parent} is a comparison. To continue it, repeat its compare command.") from None
+        if not path.parent.exists():
+            raise InputError(f"There is no folder {path.parent}. Name one that swarmfit made.") from None
+        if (path.parent / MANIFEST).is_file():
+            raise InputError(f"{path} is missing. `swarmfit resume {path.parent}` makes it again.") from None
         raise InputError(f"{path.parent} has no {path.name}. Name a folder that swarmfit made.") from None
-    except (ValueError, KeyError, TypeError, NotADirectoryError):
+    except NotADirectoryError:
+        raise InputError(
+            f"{path.parent} is a file, and a run is a folder. Name one that `swarmfit fit` or `swarmfit run` made."
+        ) from None
+    except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged or is not swarmfit's. Restore it from a copy.") from None
     if newer:
         raise InputError(f"{path} has format {content['format']}, and this swarmfit reads {FORMAT}. Upgrade swarmfit.")
@@ -94,14 +101,3 @@ def new_folder(parent: Path, name: str) -> Path:
             continue
         break
     return folder
-
-
-def versions() -> dict[str, str]:
-    """What a result depends on, beside its scenario and data."""
-    found = {"python": python_version()}
-    for name in ("swarmfit", "numpy", "numba", "scipy", "pydantic", "cma", "pyswarms", "deap", "pymoo"):
-        try:
-            found[name] = version(name)
-        except PackageNotFoundError:
-            continue
-    return found

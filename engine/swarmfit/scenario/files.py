@@ -5,7 +5,6 @@ import os
 import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
-from importlib.resources import files
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
@@ -16,7 +15,7 @@ from swarmfit.contracts.errors import InputError, suggest
 from swarmfit.contracts.validation import validate
 from swarmfit.host.limits import MAX_NESTING, MAX_SCENARIO_BYTES
 from swarmfit.host.registry import Registry
-from swarmfit.scenario.schema import FORMAT, ModelKeys, Scenario
+from swarmfit.scenario.schema import FORMAT, Budget, ModelKeys, Scenario
 
 ScenarioLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -24,15 +23,10 @@ PATH_KEYS = (("data", "path"), ("split", "test"), ("split", "validation"))
 RIVALS = {"validation": "folds", "folds": "validation"}
 
 
-def built_ins() -> dict[str, Path]:
-    folder = Path(str(files("swarmfit_scenarios")))
-    return {file.stem: file for file in sorted(folder.glob("*.toml"), key=lambda file: file.stem)}
-
-
-def locate(name: str | os.PathLike[str]) -> Path:
+def locate(name: str | os.PathLike[str], registry: Registry) -> Path:
     if Path(name).is_file():
         return Path(name)
-    if str(name) in (known := built_ins()):
+    if str(name) in (known := registry.scenarios):
         return known[str(name)]
     raise InputError(f"{name} is neither a scenario file nor a built-in scenario. {suggest(str(name), known)}")
 
@@ -42,17 +36,27 @@ def load_scenario(given: ScenarioLike, changes: Mapping[str, Any], registry: Reg
     if isinstance(given, Mapping):
         values = deepcopy(dict(given))
     else:
-        path = locate(given)
+        path = locate(given, registry)
         values = {"name": path.stem} | read_toml(path)
         _anchor_paths(values, path.parent)
-    if stray := [key for key in changes if "." not in key and key not in Scenario.model_fields]:
-        raise InputError(
-            f"Cannot set {stray[0]}: name its section too, as in data.missing, model.hidden or deploy.0.input_bits."
-        )
+        if "data.path" in changes:
+            _drop_notice(values, changes["data.path"])
+    known = [*Scenario.model_fields, *registry.names("section")]
+    if stray := [key for key in changes if "." not in key and key not in known]:
+        raise InputError(f"Cannot set {stray[0]}: name its section too, as in data.predict, model.use or deploy.0.use.")
     for key in sorted(changes, key=lambda key: not key.endswith(".use")):
         set_key(values, key, changes[key], registry)
     _anchor_paths(values, Path())
+    if unknown := [key for key in values if key not in known]:
+        raise InputError(f"{unknown[0]}: unknown key. {suggest(str(unknown[0]), known)}")
     return parse_scenario(values)
+
+
+def _drop_notice(values: dict[str, Any], new_path: Any) -> None:
+    """A notice credits or describes the scenario's own file, and no other."""
+    data = values.get("data")
+    if isinstance(data, dict) and not (new_path and Path(str(new_path)).absolute() == Path(str(data.get("path")))):
+        data.pop("notice", None)
 
 
 def with_data(changes: Mapping[str, Any] | None, data: Any) -> dict[str, Any]:
@@ -127,7 +131,7 @@ def _switch_plugin(table: dict[str, Any], kind: str, name: str, registry: Regist
     """Drop the old plugin's options. Between optimizers only the population means the same."""
     known = set(registry.load(kind, name, f"{kind}.use").Options.model_fields)
     if kind == "optimizer":
-        kept = {"evaluations", "seconds", "seed"} | (known & {"population"})
+        kept = set(Budget.model_fields) | (known & {"population"})
     else:
         kept = set(ModelKeys.model_fields) | known
     for key in set(table) - kept:

@@ -4,38 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from swarmfit.contracts.options import Interval, Options
+from swarmfit.contracts.options import Interval, Names, Options, Where, listed
 
 FORMAT = 1
 FAR = 1000
 """Extrapolating by this many ranges is as good as never saturating."""
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | dict) else value
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-Value = float | str | bool
-MetricName = Literal[
-    "rmse", "nrmse", "mse", "norm", "mae", "max_error", "relative_error", "log_loss", "brier", "error_rate"
-]
-
-
-class Bounds(Options):
-    """Values from `low` to `high`, both included. Either may be left out."""
-
-    low: float | str | None = None
-    high: float | str | None = None
-
-    @model_validator(mode="after")
-    def _rising(self) -> Self:
-        if isinstance(self.low, float) and isinstance(self.high, float) and self.low > self.high:
-            raise ValueError(f"low ({self.low:g}) is above high ({self.high:g}); swap them")
-        return self
-
-
-Where = dict[str, Value | list[Value] | Bounds]
 
 
 class Use(Options):
@@ -52,8 +25,8 @@ class Use(Options):
 class Data(Use):
     """The rows, and which columns are inputs and answers."""
 
-    use: str = "table"
-    """The data source."""
+    use: str = ""
+    """The data source. By default, the one for ordinary tables."""
     path: str | None = None
     """The file, relative to the scenario. "book.xlsx#Sheet2" names a part of it."""
     inputs: Names = ()
@@ -66,6 +39,8 @@ class Data(Use):
     """Keep only the rows whose columns have this value, one of these values, or lie in `{low, high}`."""
     fill: Literal["none", "median"] = "none"
     """A row with a missing input is left out, or gets the median of the non-test rows."""
+    outliers: Literal["omit", "keep"] = "omit"
+    """In a calibration, a row that lies plainly off the curve is left out and named, or is kept."""
     notice: str = ""
     """A line that goes with every result, such as a credit or that the data is simulated."""
 
@@ -81,16 +56,18 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 class Split(Options):
     """Which rows train, which guide the search, and which stay sealed until the model is finished."""
 
-    test: NonNegativeInt | Share | str = 0.2
-    """A share of the rows, a count of rows or groups, a file, or 0 for no test score."""
+    test: NonNegativeInt | Share | str | None = None
+    """A share of the rows, a count of rows or groups, a file, or 0 for no test score. The default is 0.2, or with
+    under 100 set points or groups, nested cross-validation."""
     validation: PositiveInt | Share | str | None = None
     """A share of the non-test rows, a count, or a file. The default is 0.2 above 2,000 rows, and 5 folds below."""
     folds: Annotated[int, Field(ge=2, le=1000)] | None = None
     """Cross-validate instead. With `time`, each fold trains on earlier rows only."""
-    group: str | None = None
-    """Rows with one value of this column stay on one side."""
-    time: str | None = None
-    """Split in the order of this column: the earliest rows train and the latest test."""
+    group: str | Literal[False] | None = None
+    """Rows with one value of this column stay on one side. By default an id that repeats; false for none."""
+    time: str | Literal[False] | None = None
+    """Split in the order of this column: the earliest rows train and the latest test. By default a column of dates
+    or times, unless the rows are a calibration sweep; false for none."""
     bands: Annotated[int, Field(ge=3, le=1000)] = 5
     """For overlapping rows such as map windows: the number of bands. The seed picks the one that tests."""
     sample: Sample = Sample()
@@ -101,7 +78,7 @@ class Split(Options):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         for first, second in (("validation", "folds"), ("group", "time")):
-            if getattr(self, first) is not None and getattr(self, second) is not None:
+            if getattr(self, first) and getattr(self, second):
                 raise ValueError(f"give {first} or {second}, not both")
         return self
 
@@ -109,16 +86,17 @@ class Split(Options):
 class ModelKeys(Options):
     """The keys of `[model]` that the host reads."""
 
-    use: str = "mlp"
-    """The model."""
+    use: str = ""
+    """The model. By default, a net of dense layers."""
     log_inputs: bool = False
     """Give the model the logarithm of each input, shifted if it is not positive."""
     log_output: bool = False
     """Have the model predict the logarithm of the answer, which evens out relative error."""
     level_means: bool = False
     """Train on the mean input of the rows that share an answer, so that noisy readings do not make steps."""
-    extrapolate: Annotated[float, Field(ge=0, le=FAR)] = 0
-    """Follow the model beyond each end of an input's range by this share of the range, and saturate only there."""
+    extrapolate: Annotated[float, Field(ge=0, le=FAR)] | None = None
+    """Follow the model beyond each end of an input's range by this share of the range; flag and saturate only there.
+    By default a model continues for a quarter of the range, and is flagged from the end of its rows."""
 
 
 class Penalty(Interval):
@@ -130,7 +108,7 @@ class Penalty(Interval):
 class Objective(Options):
     """What the search minimises."""
 
-    metric: MetricName | None = None
+    metric: str | None = None
     """By default rmse; nrmse for several outputs; log_loss in classification."""
     on: Literal["validation", "training"] = "validation"
     penalty: Penalty | None = None
@@ -142,11 +120,16 @@ class Objective(Options):
     target: str | None = None
     """The target whose flash, RAM or instructions count. By default, the first one deployed to."""
     limit: PositiveFloat | None = None
-    """The metric must not exceed this. With `size`, the smallest model that meets it is delivered."""
+    """The highest score that is accepted. With `size`, the smallest model that meets it is delivered."""
     margin: Annotated[float, Field(ge=0, lt=1)] = 0.2
     """The share of `limit` that validation must leave unused when the smallest model is chosen."""
     max_size: PositiveInt | None = None
     """The size must not exceed this. The most accurate model that fits is delivered."""
+
+    @property
+    def largest_error(self) -> float | None:
+        """The limit, if it is one that must hold everywhere."""
+        return self.limit if self.metric == "max_error" else None
 
     @model_validator(mode="after")
     def _sized(self) -> Self:
@@ -158,13 +141,18 @@ class Objective(Options):
 class Budget(Use):
     """The optimizer and its budget."""
 
-    use: str = "pso"
+    use: str = ""
+    """The optimizer. By default, a particle swarm."""
     evaluations: PositiveInt | None = None
     """Candidates to try. The default is 400, or no limit where `seconds` is given."""
     seconds: PositiveFloat | None = None
     """Stop after the batch that passes this time. The result then depends on the machine."""
     seed: NonNegativeInt = 0
     """Varies the optimizer's own randomness, and leaves the split and the training as they are."""
+    race: Literal["folds", "rows", "epochs"] | None = None
+    """Try each batch on a small part of these first, and drop the hopeless candidates."""
+    exhaust: bool = False
+    """Try every version of the model's options first, and start the optimizer from the best."""
 
     @property
     def total(self) -> int:
@@ -177,21 +165,10 @@ class Baseline(Use):
     name: str | None = None
 
 
-class Chances(Options):
-    """Exactly one row of each group has the answer 1: report chances that sum to 1 within a group."""
-
-    within: str
-
-
-class Forecast(Options):
-    """Rows of the data file to predict once the model is finished."""
-
-    where: Where
-    show: Names = ()
-    """Columns that identify each row."""
-
-
 class Scenario(Options):
+    """Tables that the host does not know belong to the plugins that registered sections of those names."""
+
+    model_config = ConfigDict(extra="allow")
     format: int = FORMAT
     """The version of this file's format."""
     name: str = "model"
@@ -206,10 +183,8 @@ class Scenario(Options):
     """`use` and its options. Any value given as `{low, high}` or `{choice = [...]}` is searched."""
     objective: Objective = Objective()
     optimizer: Budget = Budget()
-    deploy: Annotated[tuple[Use, ...], BeforeValidator(_listed)] = ()
-    baseline: Annotated[tuple[Baseline, ...], BeforeValidator(_listed)] = ()
-    chances: Chances | None = None
-    forecast: Forecast | None = None
+    deploy: Annotated[tuple[Use, ...], BeforeValidator(listed)] = ()
+    baseline: Annotated[tuple[Baseline, ...], BeforeValidator(listed)] = ()
 
     @model_validator(mode="after")
     def _one_problem(self) -> Self:
@@ -218,6 +193,11 @@ class Scenario(Options):
         if self.function and (extra := {"split", "model", "objective", "deploy", "baseline"} & self.model_fields_set):
             raise ValueError(f"[{min(extra)}] has no meaning beside [function]; remove it")
         return self
+
+    @property
+    def sections(self) -> dict[str, Any]:
+        """The plugins' tables, by name."""
+        return self.model_extra or {}
 
     def to_dict(self) -> dict[str, Any]:
         """What was given, as plain values."""

@@ -1,1 +1,1 @@
-"""The one search loop, and what the host does for every optimizer and model."""
+"""The one search loop: points in, scores out. It knows no rows, models or targets."""

@@ -10,7 +10,7 @@ from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.optimizer import Optimizer, Scores, Search
-from swarmfit.host.registry import blame
+from swarmfit.host.blame import blame
 from swarmfit.machine.arrays import Array
 
 Out = TypeVar("Out")
@@ -24,8 +24,8 @@ class Driver:
         self.dimensions = search.dimensions
         if search.objectives > 1 and not kind.multi_objective:
             raise InputError(
-                f"optimizer.use: {self.name!r} minimises one objective, and here are several. Use nsga2, or another "
-                "whose class sets multi_objective = True."
+                f"optimizer.use: {self.name!r} minimises one objective, and here are several. Use one that "
+                "handles several: `swarmfit plugins` lists them, and their classes set multi_objective = True."
             )
         self._python = random.Random(search.seed).getstate()
         self._numpy: np.random.BitGenerator = np.random.PCG64([search.seed, 2])
@@ -50,6 +50,9 @@ class Driver:
                 "ask() must stay within [0, 1]: clip them."
             )
         return points
+
+    def start_from(self, points: Array, scores: Scores) -> None:
+        self._call(self.optimizer.start_from, points, scores)
 
     def tell(self, points: Array, scores: Scores) -> None:
         self._call(self.optimizer.tell, points, scores)

@@ -1,14 +1,18 @@
 """Scores points of the cube with a plain function."""
 
+from typing import Any
+
 import numpy as np
 
 from swarmfit.contracts.errors import InputError, SwarmfitError
 from swarmfit.contracts.optimizer import Scores, Search
 from swarmfit.contracts.source import Function
 from swarmfit.contracts.validation import validate
-from swarmfit.host.registry import Registry, blame
+from swarmfit.host.blame import blame
+from swarmfit.host.registry import Registry
 from swarmfit.machine.arrays import Array
 from swarmfit.scenario.schema import Use
+from swarmfit.search import trials
 
 
 class FunctionEvaluator:
@@ -32,7 +36,13 @@ class FunctionEvaluator:
     def decode(self, points: Array) -> Array:
         return np.minimum(self.low + points * (self.high - self.low), self.high)
 
-    def __call__(self, points: Array) -> Scores:
+    def starts(self) -> Array:
+        return np.empty((0, len(self.low)))
+
+    def describe(self, points: Array) -> dict[str, Any]:
+        return trials.coordinates(self.decode(points))
+
+    def __call__(self, points: Array, effort: float = 1) -> Scores:
         with blame("function", self.name):
             values, violations = self.function.evaluate(self.decode(points))
             objectives = np.array(values, float)

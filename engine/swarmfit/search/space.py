@@ -39,13 +39,13 @@ class Dimension:
         return int(self.high - self.low) + 1 if self.whole and not self.log else 0
 
     def decode(self, unit: Array) -> Array:
-        top = self.high + self.whole
+        top = self.high + 1 if self.whole else self.high
         values = self.low * (top / self.low) ** unit if self.log else self.low + (top - self.low) * unit
         return np.clip(np.floor(values) if self.whole else values, self.low, self.high)
 
     def encode(self, value: float) -> float:
         """The middle of a whole number's share of the cube."""
-        return (value - self.low + 0.5) / self.levels
+        return (value - self.low + 0.5) / self.levels if self.levels else 0.5
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Space:
                     yield self.at(dimension.needs | {index: value}, high)
 
     def every(self) -> Iterator[Array]:
-        """One point for each distinct set of options, where every dimension has levels."""
+        """One point for each distinct set of options. A range of real numbers counts as its middle alone."""
         for setting in self.root.versions():
             yield np.array([each.encode(setting.get(index, each.low)) for index, each in enumerate(self.dimensions)])
 
@@ -155,7 +155,7 @@ class Space:
         self.dimensions.append(dimension)
         return Node(
             lambda values: int(values[index]) if dimension.whole else values[index],
-            lambda: ({index: span.low + step} for step in range(dimension.levels)),
+            lambda: ({index: span.low + step} for step in range(dimension.levels or 1)),
         )
 
     def _choice(self, count: int, option: Callable[[int, Setting], Node], needs: Setting) -> Node:

@@ -11,24 +11,25 @@ from swarmfit.authoring.checks.problems import problems
 from swarmfit.authoring.checks.suite import Suite, require
 from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.model import Candidate, Fold, Problem, Trained
-from swarmfit.graph.chain import Graph
+from swarmfit.data.dataset import Visible
 from swarmfit.machine.arrays import Array
-from swarmfit.search.candidates import Candidates
-from swarmfit.search.family import Family
+from swarmfit.runs.saved import read_graph, stored_graph
+from swarmfit.training.binding import BoundModel
+from swarmfit.training.candidates import Candidates
 from swarmfit.training.metrics import mse
 
 
 class Case(NamedTuple):
     what: str
     problem: Problem
-    family: Family
+    model: BoundModel
     batch: list[Candidate]
 
     def train(self, batch: list[Candidate] | None = None, final: bool = False) -> Trained:
-        return self.family.train(batch or self.batch, Fold(self.problem.rows, final=final))
+        return self.model.train(batch or self.batch, Fold(self.problem.rows, final=final))
 
     def predictions(self, batch: list[Candidate] | None = None) -> Array:
-        return self.family.predict(self.train(batch), self.problem.rows.x, len(batch or self.batch))
+        return self.model.predict(self.train(batch), self.problem.rows.x, len(batch or self.batch))
 
 
 class ModelSuite(Suite):
@@ -37,13 +38,14 @@ class ModelSuite(Suite):
         for what, problem in (every := problems()).items():
             try:
                 host = replace(self.host, jobs=jobs)
-                candidates = Candidates({"use": self.name, **self.given}, problem, 0, host)
+                candidates = Candidates({"use": self.name, **self.given}, Visible(problem, [], False), 0, host)
             except InputError as refusal:
                 refusals.append(refusal)
                 continue
-            picks = candidates.decode(np.random.default_rng(0).random((3, len(candidates.levels))))
-            batch = [pick.candidate._replace(seed=2**62 + index) for index, pick in enumerate(picks) if pick]
-            yield Case(what, problem, candidates.unsearched().recipe.family, batch)
+            points = np.random.default_rng(0).random((3, len(candidates.levels)))
+            decoded = candidates.decode(np.vstack([candidates.starts(exhaust=False), points])[:3])
+            batch = [each.candidate._replace(seed=2**62 + index) for index, each in enumerate(decoded) if each]
+            yield Case(what, problem, candidates.unsearched().variant.model, batch)
         require(len(refusals) < len(every), f"it refuses every kind of problem: {refusals[:1]}")
 
     def exercise(self) -> object:
@@ -83,14 +85,15 @@ class ModelSuite(Suite):
     def check_graph_agrees_with_predict(self) -> None:
         for case in self._cases():
             rows, trained = case.problem.rows, case.train(final=True)
-            lowered = case.family.graph(trained, 1).predict(rows.x)
-            gap = np.abs(lowered - case.family.predict(trained, rows.x, len(case.batch))[1]).max() / np.ptp(rows.y)
+            lowered = case.model.graph(trained, 1).predict(rows.x)
+            gap = np.abs(lowered - case.model.predict(trained, rows.x, len(case.batch))[1]).max() / np.ptp(rows.y)
             require(gap < 1e-4, f"on {case.what}, its graph is off by {gap:.2g} of the range; include the scaling")
 
     def check_graph_survives_saving(self) -> None:
         for case in self._cases():
-            graph, x = case.family.graph(case.train(), 0), case.problem.rows.x
-            reopened = Graph.from_dict(json.loads(json.dumps(graph.to_dict())))
+            graph, x = case.model.graph(case.train(), 0), case.problem.rows.x
+            saved = json.dumps(stored_graph(graph, self.host.registry))
+            reopened = read_graph(json.loads(saved), self.host.registry)
             require(np.allclose(reopened.predict(x), graph.predict(x), 1e-9), "its graph changes when it is saved")
 
     def check_leaves_the_rows_unchanged(self) -> None:

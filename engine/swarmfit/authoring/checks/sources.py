@@ -9,8 +9,9 @@ import numpy as np
 from swarmfit.authoring.checks.suite import Suite, require
 from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.source import Table
+from swarmfit.data.reading import Reader
 from swarmfit.machine.arrays import Array
-from swarmfit.scenario.schema import Use
+from swarmfit.scenario.schema import Data, Use
 from swarmfit.search.function import FunctionEvaluator
 
 
@@ -33,7 +34,7 @@ class SourceSuite(Suite):
     def _read(self, path: Path | None = None, answers: bool = True) -> Table:
         path = path or self.sample
         require(path, "this check needs a file to read: give --sample FILE, or sample= in Python")
-        table = self.kind(self.options).read(path, None, answers)
+        table = Reader(Data(use=self.name, **self.given), self.host).source.read(path, None, answers)
         require(isinstance(table, Table) and table.columns, "read() must return a swarmfit.Table with columns")
         return table
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from swarmfit.contracts.options import Options
 from swarmfit.contracts.validation import validate
+from swarmfit.host.discovery import Entry
 from swarmfit.host.job import Host
-from swarmfit.host.registry import Entry
 
 
 def require(condition: object, reason: str) -> None:

@@ -79,7 +79,8 @@ class TargetSuite(Suite):
         return list(self._built(only=1))
 
     def check_names_known_operators(self) -> None:
-        require(not (unknown := set(self.kind.operators) - set(ops.OPERATORS)), f"there are no operators {unknown}")
+        unknown = set(self.kind.operators) - {*ops.OPERATORS, *self.host.registry.names("operator")}
+        require(not unknown, f"there are no operators {unknown}")
 
     def check_emits_and_verifies(self) -> None:
         for built in self._built():

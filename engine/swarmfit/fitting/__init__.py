@@ -1,1 +1,0 @@
-"""`fit`: from a data file to a model, with no scenario."""

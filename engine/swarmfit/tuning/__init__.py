@@ -1,1 +1,0 @@
-"""One scenario, in memory: search, train the winner, and score it once on the test rows."""
