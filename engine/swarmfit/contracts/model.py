@@ -191,10 +191,13 @@ class Model:
         """What its vector of choices stands for, in a few words, for the table of trials."""
         return None
 
-    def expected_error(self, candidates: Sequence[Candidate], fold: Fold, held_out: Array) -> Array:
+    def expected_error(
+        self, candidates: Sequence[Candidate], fold: Fold, held_out: Array, metric: Callable[[Array, Array], Array]
+    ) -> Array:
         """What the search should believe of each candidate, given its error on held-out rows.
 
         With few rows and many candidates, some are lucky. This is the place for a prior. `fold` has all the rows.
+        `metric` is the run's: it scores predictions, as candidates x rows x outputs, against answers.
         """
         return held_out
 

@@ -1,6 +1,6 @@
 """A model plugin bound to a run's rows, with what the host adds to any model: logarithms, reach and coverage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -69,11 +69,16 @@ class BoundModel:
                     f"The model {self.name!r} predicted an array of shape {predicted.shape}. "
                     f"It must be candidates x rows x outputs: {shape}."
                 )
-            return predicted if self._y_shift is None else np.exp(predicted) - self._y_shift
+            return self._answers(predicted)
 
-    def expected_error(self, candidates: Sequence[Candidate], fold: Fold, held_out: Array) -> Array:
+    def expected_error(
+        self, candidates: Sequence[Candidate], fold: Fold, held_out: Array, metric: Callable[[Array, Array], Array]
+    ) -> Array:
+        def own_metric(predicted: Array, y: Array) -> Array:
+            return metric(self._answers(predicted), self._answers(y))
+
         with blame("model", self.name), np.errstate(all="ignore"):
-            return self.model.expected_error(candidates, self._own(fold), held_out)
+            return self.model.expected_error(candidates, self._own(fold), held_out, own_metric)
 
     def graph(self, trained: Trained, index: int) -> Graph:
         with blame("model", self.name):
@@ -116,6 +121,10 @@ class BoundModel:
 
     def _x(self, x: Array) -> Array:
         return x if self._x_shift is None else np.log(x + self._x_shift)
+
+    def _answers(self, y: Array) -> Array:
+        """From the model's scale to the data's."""
+        return y if self._y_shift is None else np.exp(y) - self._y_shift
 
     def _rows(self, rows: Rows) -> Rows:
         return Rows(self._x(rows.x), rows.y if self._y_shift is None else np.log(rows.y + self._y_shift), rows.soft)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -115,7 +116,8 @@ class ModelEvaluator:
             return model.predict(trained, x, count)
 
         if model.has_prior and not self.rounds.on_training:
-            error = model.expected_error(candidates, self.rounds.whole, held_out)
+            metric = partial(judge.scorer.measure, judge.metric)
+            error = model.expected_error(candidates, self.rounds.whole, held_out, metric)
             error = np.maximum(error, held_out) if self.objective.limit else error
         found[:, 0] = judge.inspect(predict, error)
         if self.objective.monotonic:
