@@ -47,7 +47,7 @@ def risks(candidates: Appraisal, belief: Appraisal, metric: Callable[[Array, Arr
     scores, curves, spreads = (array[usable] for array in candidates)
     best = np.maximum(scores, belief.scores.max(initial=-np.inf))
     weights = np.exp(scores - best)
-    total = weights * np.array([float(log_errors(each, each, sd)) for each, sd in zip(curves, spreads, strict=True)])
+    total = weights * np.array([log_errors(each[None], each, sd)[0] for each, sd in zip(curves, spreads, strict=True)])
     for score, truth, spread in zip(*belief, strict=True):
         weight = np.exp(score - best) * (score != scores)  # a candidate among the believed counts once
         total, weights = total + weight * log_errors(curves, truth, spread), weights + weight

@@ -1,6 +1,6 @@
 """The model contract for formulas: genes or the user's law in, fitted formulas and their expected errors out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
@@ -81,13 +81,15 @@ class Formula(Model):
             fits.squares[~Inspection(points, x.min(0), x.max(0)).finite(fits)] = np.inf
         return Formulas(self.problem, plans, points, fits)
 
-    def expected_error(self, candidates: Sequence[Candidate], fold: Fold, held_out: Array) -> Array:
+    def expected_error(
+        self, candidates: Sequence[Candidate], fold: Fold, held_out: Array, metric: Callable[[Array, Array], Array]
+    ) -> Array:
         expected = np.array(held_out, float)
         searched = [place for place, each in enumerate(candidates) if each.options.law is None]
         searched = [place for place in searched if np.isfinite(held_out[place])]
         if searched:
             appraisal = self.survey.appraise([self._genome(candidates[place]) for place in searched])
-            risk = belief.risks(appraisal, self.survey.belief, self.problem.metric)
+            risk = belief.risks(appraisal, self.survey.belief, metric)
             expected[searched] = belief.blended(risk, expected[searched], self.survey.set_points)
         return expected
 
