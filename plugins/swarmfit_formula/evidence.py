@@ -52,3 +52,9 @@ def weigh(fits: Fits, y: Array, weights: Array) -> Evidence:
     shares = np.exp(density - peak[:, None])
     support = peak + np.log(shares.sum(1) / np.sqrt(spare[:, 0])) - CONSTANT_COST * counts - DIVISOR_COST * below
     return Evidence(np.where(usable, TRUST * support, -np.inf), span * np.exp((shares * sizes).sum(1) / shares.sum(1)))
+
+
+def has_idle_shape(fits: Fits, noise: Array) -> Array:
+    """For each form, whether a shape constant does nothing that the others could not, within the noise."""
+    shapes = [row[tape.constants - len(tape.shapes) : tape.constants] for row, tape in zip(fits.amplitudes, fits.tapes, strict=True)]
+    return np.array([each.min(initial=np.inf) for each in shapes]) < noise

@@ -13,6 +13,8 @@ from swarmfit_formula.points import Points
 from swarmfit_formula.tapes import Batch, Tape, batch_of
 
 MOST_SHAPES = 12
+LIKELY = 3.3
+"""A shape constant's likely places lie within this distance of 0."""
 CHUNK_ROWS = 4096
 ROWS_WORTH_A_THREAD = 4000
 
@@ -26,13 +28,15 @@ class Effort(NamedTuple):
     rounds: int
     """Of the linear solve, where a link or a divisor makes it iterate."""
     tolerance: float
-    spans: tuple[float, ...]
-    """How far from 0 the starting places lie, in turn."""
+    decades: int
+    """If not 0, every other starting place has sizes from this many decades below 1 to as many above."""
 
 
-QUICK = Effort((12, 40, 80), (1, 2, 3), 30, 2, 1e-3, (3.3,))
-THOROUGH = Effort((300, 1200, 3000), (6, 12, 24), 150, 8, 1e-13, (2, 4, 4, 8, 14))
-"""For the user's own law, which may be written in any way and is fitted alone."""
+QUICK = Effort((12, 40, 80), (1, 2, 3), 30, 2, 1e-3, 0)
+EXHAUSTIVE = Effort((300, 3000, 12_000), (6, 40, 150), 150, 8, 1e-9, 7)
+"""For the first fit of the user's own law, which may be written in any way."""
+FROM_A_START = Effort((40, 100, 100), (2, 2, 2), 150, 8, 1e-13, 0)
+"""For its later fits, whose first starting place is where that one ended."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +46,14 @@ class Fits:
     """Forms x constants, the linear ones first."""
     amplitudes: Array
     """Forms x constants: how far each moves the weighted fit in a way that those before it cannot."""
+    places: Array
+    """Forms x constants: those of the shape constants, from which another fit can start."""
     squares: Array
     """The sum of squared weighted residuals of each form, which is infinite if it failed."""
 
     def take(self, index: list[int]) -> "Fits":
         tapes = tuple(self.tapes[each] for each in index)
-        return Fits(tapes, self.constants[index], self.amplitudes[index], self.squares[index])
+        return Fits(tapes, self.constants[index], self.amplitudes[index], self.places[index], self.squares[index])
 
     def predict(self, x: Array) -> Array:
         """Forms x rows, for x as rows x inputs. NaN for a form that failed."""
@@ -64,23 +70,35 @@ class Fits:
         return y, poles
 
 
-def fit(
-    tapes: Sequence[Tape], noises: Sequence[int], points: Points, jobs: int = 1, thorough: Sequence[bool] = ()
-) -> Fits:
-    """`noises` has the kind of noise for each form, and `thorough` whether it gets that effort."""
+class Task(NamedTuple):
+    """One form to fit."""
+
+    tape: Tape
+    noise: int = 0
+    effort: Effort = QUICK
+    start: Array | None = None
+
+
+def fit(tasks: Sequence[Task], points: Points, jobs: int = 1) -> Fits:
+    tapes, noises = [task.tape for task in tasks], [task.noise for task in tasks]
     batch = batch_of(tuple(tapes))
     shape = len(tapes), int((batch.layouts[:, 3] + batch.layouts[:, 4]).max())
-    fits = Fits(tuple(tapes), np.zeros(shape), np.zeros(shape), np.full(len(tapes), np.inf))
-    weights = points.weights[list(noises)] if any(noises) else np.ones((len(tapes), len(points)))
+    fits = Fits(tuple(tapes), np.zeros(shape), np.zeros(shape), np.zeros(shape), np.full(len(tapes), np.inf))
+    weights = points.weights[noises] if any(noises) else np.ones((len(tapes), len(points)))
 
     def solve(part: slice) -> None:
-        effort = THOROUGH if thorough and thorough[part.start] else QUICK
+        effort, start = tasks[part.start].effort, tasks[part.start].start
+        starts, counts = _plan(effort)
+        if start is not None:
+            starts = starts.copy()
+            starts[:, 0, : len(start)] = start
         forms = Batch(*(array[part] for array in batch))
-        results = fits.constants[part], fits.amplitudes[part], fits.squares[part]
+        results = fits.constants[part], fits.amplitudes[part], fits.places[part], fits.squares[part]
         room = population.Room.of(batch.steps.shape[1], len(points), shape[1], max(effort.scans))
-        population.fit(*forms, points.x, points.y, weights[part], *_plan(effort), effort.tolerance, *results, *room)
+        population.fit(*forms, points.x, points.y, weights[part], starts, counts, effort.tolerance, *results, *room)
 
-    size = 1 if any(thorough) else max(1, ROWS_WORTH_A_THREAD // len(points))
+    alike = all(task.effort is QUICK for task in tasks)
+    size = max(1, ROWS_WORTH_A_THREAD // len(points)) if alike else 1
     thread_map(solve, [slice(start, start + size) for start in range(0, len(tapes), size)], jobs)
     return fits
 
@@ -95,6 +113,10 @@ def _plan(effort: Effort) -> tuple[Array, Array]:
         scans, descents = effort.scans[min(shapes, 3) - 1], effort.descents[min(shapes, 3) - 1]
         index = np.arange(scans)[:, None] + 0.5
         unit = np.hstack([index / scans, index * strides % 1])
-        starts[shapes, :scans] = (2 * unit - 1) * np.resize(effort.spans, scans)[:, None]
+        signed = 2 * unit - 1
+        starts[shapes, :scans] = LIKELY * signed
+        if effort.decades:
+            sizes = 10 ** (effort.decades * (2 * np.abs(signed) - 1))
+            starts[shapes, :scans:2] = np.arcsinh(np.sign(signed) * sizes)[::2]
         counts.append((scans, descents, effort.iterations, effort.rounds, 1))
     return starts, np.array(counts, np.int64)

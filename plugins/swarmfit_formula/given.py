@@ -5,7 +5,7 @@ import numpy as np
 from swarmfit import InputError, Problem
 from swarmfit_formula.evidence import weigh
 from swarmfit_formula.expression import constants_of, walk
-from swarmfit_formula.fitting import MOST_SHAPES, fit
+from swarmfit_formula.fitting import EXHAUSTIVE, FROM_A_START, MOST_SHAPES, Task, fit
 from swarmfit_formula.form import separate
 from swarmfit_formula.genes import NOISES
 from swarmfit_formula.parsing import parse
@@ -13,6 +13,8 @@ from swarmfit_formula.points import MOST_ROWS, Points
 from swarmfit_formula.soundness import Inspection
 from swarmfit_formula.tapes import tape_of
 from swarmfit_formula.trained import Plan, Written, names_of
+
+FIRST_ROWS = 48
 
 
 def plan_for(law: str, noise: str, problem: Problem) -> Plan:
@@ -37,8 +39,10 @@ def plan_for(law: str, noise: str, problem: Problem) -> Plan:
     if idle := set(names) - {*linear, *tape.shapes}:
         raise InputError(f"{min(idle)} has no effect on the formula. Remove it.")
 
+    first = fit([Task(tape, 0, EXHAUSTIVE)], Points(problem.rows, FIRST_ROWS))
     noises = [kind for kind, name in enumerate(NOISES) if noise in (name, "auto")]
-    fits = fit([tape] * len(noises), noises, points, thorough=[True] * len(noises))
+    tasks = [Task(tape, kind, FROM_A_START, first.places[0, : len(tape.shapes)]) for kind in noises]
+    fits = fit(tasks, points)
     if np.isinf(fits.squares).all():
         raise InputError(
             "No constants make the formula fit. Check that it has a value on every row, with no logarithm or root of "
@@ -49,4 +53,4 @@ def plan_for(law: str, noise: str, problem: Problem) -> Plan:
         raise InputError("The formula's best fit has a pole or no value between the rows. Check it, or try another.")
     support = np.nan_to_num(weigh(fits, points.y, points.weights[noises]).support, neginf=-1e9)
     scores = np.where(finite, support - np.array(list(NOISES.values()))[noises], -np.inf)
-    return Plan(tape, noises[scores.argmax()], Written(node, [*linear, *tape.shapes]))
+    return Plan(tasks[scores.argmax()], Written(node, [*linear, *tape.shapes]))

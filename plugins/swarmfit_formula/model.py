@@ -11,7 +11,7 @@ from pydantic import Field
 import swarmfit
 from swarmfit import Array, Candidate, Fold, Goal, InputError, Model, Problem, Trained, Vector
 from swarmfit_formula import belief, given
-from swarmfit_formula.fitting import fit
+from swarmfit_formula.fitting import Task, fit
 from swarmfit_formula.genes import NOISES, Genome, Grammar
 from swarmfit_formula.points import MOST_ROWS, Points
 from swarmfit_formula.soundness import Inspection
@@ -74,8 +74,7 @@ class Formula(Model):
         if fold not in self.points:
             self.points[fold] = Points(fold.training, None if fold.final else MOST_ROWS)
         points = self.points[fold]
-        thorough = [plan.given is not None for plan in plans]
-        fits = fit([plan.tape for plan in plans], [plan.noise for plan in plans], points, self.jobs, thorough)
+        fits = fit([plan.task for plan in plans], points, self.jobs)
         if fold.final:
             x = self.problem.rows.x
             fits.squares[~Inspection(points, x.min(0), x.max(0)).finite(fits)] = np.inf
@@ -108,7 +107,7 @@ class Formula(Model):
         if key not in self.plans:
             if options.law is None:
                 genome = self._genome(candidate)
-                self.plans[key] = Plan(tape_of(self.grammar.form(genome)), genome.curve.noise)
+                self.plans[key] = Plan(Task(tape_of(self.grammar.form(genome)), genome.curve.noise))
             else:
                 self.plans[key] = given.plan_for(options.law, options.noise, self.problem)
         return self.plans[key]

@@ -7,8 +7,8 @@ import numpy as np
 from swarmfit import Array, Rows, find_levels
 from swarmfit_formula import library
 from swarmfit_formula.belief import Appraisal
-from swarmfit_formula.evidence import weigh
-from swarmfit_formula.fitting import fit
+from swarmfit_formula.evidence import has_idle_shape, weigh
+from swarmfit_formula.fitting import Task, fit
 from swarmfit_formula.genes import NOISES, Genes, Genome, Grammar, Side, cost
 from swarmfit_formula.points import MOST_ROWS, Points
 from swarmfit_formula.soundness import Inspection, between, bulges
@@ -49,11 +49,12 @@ class Survey:
 
     def appraise(self, genomes: Sequence[Genome]) -> Appraisal:
         tapes, noises = [self.tape(genome) for genome in genomes], [genome.curve.noise for genome in genomes]
-        fits = fit(tapes, noises, self.points, jobs=self.jobs)
+        fits = fit(list(map(Task, tapes, noises)), self.points, self.jobs)
         weights = self.points.weights[noises]
         support, noise = weigh(fits, self.points.y, weights)
         curves = fits.predict(self.probes)
         allowed = np.array(list(map(self._allows, genomes, tapes))) & np.isfinite(curves).all(1)
+        allowed &= ~has_idle_shape(fits, noise)
         allowed &= self.inspection.sound(fits, [genome.reading for genome in genomes])
         scores = support - np.array(list(map(cost, genomes)))
         if self.grammar.inputs == 1 and self.set_points > 2:
@@ -105,7 +106,7 @@ class Survey:
                 new[genome] = tape
         if new:
             noises = [genome.curve.noise for genome in new]
-            fits = fit(list(new.values()), noises, self.few, jobs=self.jobs)
+            fits = fit(list(map(Task, new.values(), noises)), self.few, self.jobs)
             support = weigh(fits, self.few.y, self.few.weights[noises]).support
             self.screened |= {genome: value - cost(genome) for genome, value in zip(new, support.tolist(), strict=True)}
 

@@ -9,11 +9,10 @@ import numpy as np
 from swarmfit import Array, Constant, Explanation, Graph, Problem, Trained
 from swarmfit.ops import Chain, Clamp
 from swarmfit_formula.expression import Node, constant, constants_of, evaluate, substitute
-from swarmfit_formula.fitting import Fits
+from swarmfit_formula.fitting import Fits, Task
 from swarmfit_formula.lowering import Arithmetic
 from swarmfit_formula.points import Points
 from swarmfit_formula.soundness import Inspection
-from swarmfit_formula.tapes import Tape
 from swarmfit_formula.uncertainty import Uncertainty
 from swarmfit_formula.writing import as_text, equation, lettered
 
@@ -29,18 +28,17 @@ class Written(NamedTuple):
 class Plan(NamedTuple):
     """What one candidate asks to have fitted."""
 
-    tape: Tape
-    noise: int
+    task: Task
     given: Written | None = None
     """The user's own law, where it is one."""
 
     def written(self, problem: Problem) -> Written:
         if self.given:
             return self.given
-        form = self.tape.form
+        form = self.task.tape.form
         linear = [f"linear {index}" for index in range(len(form.terms) + len(form.terms_below))]
         inputs, output = names_of(problem)
-        return Written(*lettered(form.expression(linear), linear, self.tape.shapes, [*inputs, output]))
+        return Written(*lettered(form.expression(linear), linear, self.task.tape.shapes, [*inputs, output]))
 
 
 def names_of(problem: Problem) -> tuple[Sequence[str], str]:
@@ -75,7 +73,7 @@ class Formulas(Trained):
         node, names = plan.written(self.problem)
         values = dict(zip(names, self.fits.constants[index].tolist(), strict=False))
         values = _signed_plainly(node, {name: values[name] for name in constants_of(node)}, points.x.T[:64])
-        uncertainty = Uncertainty(node, values, points.x.T, points.y, points.weights[plan.noise])
+        uncertainty = Uncertainty(node, values, points.x.T, points.y, points.weights[plan.task.noise])
         constants = tuple(map(Constant, values, values.values(), uncertainty.errors()))
         text, latex = equation(node, *names_of(self.problem), shorten=not plan.given)
         return Explanation(text, latex, constants, uncertainty.band if uncertainty.spare else None)

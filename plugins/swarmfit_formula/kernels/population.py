@@ -112,6 +112,7 @@ def fit(
     tolerance: float,
     constants: Array,
     amplitudes: Array,
+    places: Array,
     squares: Array,
     values: Array,
     work: Array,
@@ -126,8 +127,8 @@ def fit(
     x: inputs x rows; y: rows; weights: forms x rows. With p shape constants, efforts[p] holds how many of the places
     starts[p] to scan, from how many of the best to descend, the most steps of a descent, and the rounds of `_solve`
     in a descent and in a scan. constants and amplitudes: forms x constants, the linear ones first. An amplitude is how
-    far a constant moves the weighted fit in a way that those before it cannot. squares stays infinite for a form that
-    fails. The last arguments are a `Room`.
+    far a constant moves the weighted fit in a way that those before it cannot. places: forms x constants, the places of the
+    shape constants. squares stays infinite for a form that fails. The last arguments are a `Room`.
     """
     rows, few = len(y), min(len(y), SCAN_ROWS)
     at, trial, step, shapes = vectors[AT], vectors[TRIAL], vectors[STEP], vectors[SHAPES]
@@ -156,15 +157,17 @@ def fit(
                         for k in range(count):
                             constants[f, k], amplitudes[f, k] = vectors[LINEAR, k], abs(triangle[k, count])
                         _copy(shapes, constants[f, count:], free)
+                        _copy(trial, places[f], free)
                     _copy(work[BEST_RESIDUAL], jacobian[free], rows)
                     _copy(trial, at, free)
                     for k in range(free):
-                        trial[k] += NUDGE
+                        nudge = NUDGE * min(max(abs(at[k]), 1e-4), 1.0)
+                        trial[k] += nudge
                         run(tape, figures, moving, length, x, rows, values, shapes, trial)
                         _solve(values, terms, layout, rows, rounds, work, columns, triangle, vectors)
                         trial[k] = at[k]
                         for i in range(rows):
-                            jacobian[k, i] = (jacobian[free, i] - work[BEST_RESIDUAL, i]) / NUDGE
+                            jacobian[k, i] = (jacobian[free, i] - work[BEST_RESIDUAL, i]) / nudge
                 elif cost == math.inf:
                     break
                 else:

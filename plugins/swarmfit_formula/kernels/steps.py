@@ -16,9 +16,9 @@ def placed(kind: int, t: float, low: float, high: float) -> float:
 
     RATE is c * p and SCALE is p / c. CENTRE and EDGE are p - c, and an edge stays outside the range of p.
     """
-    width = high - low if high > low else max(abs(high), 1e-300) if high != 0 else 1.0
+    width = high - low if high > low else abs(high) if high != 0 else 1.0
     stretched = math.sinh(t)
-    if kind == FREE:
+    if kind == FREE or (kind == SCALE and high == low):
         return stretched
     if kind == EXPONENT:
         return stretched / 2

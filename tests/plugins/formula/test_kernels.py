@@ -6,7 +6,7 @@ from scipy.optimize import least_squares
 
 from swarmfit import Rows
 from swarmfit_formula.expression import evaluate
-from swarmfit_formula.fitting import fit
+from swarmfit_formula.fitting import EXHAUSTIVE, Task, fit
 from swarmfit_formula.form import separate
 from swarmfit_formula.genes import Genome, Grammar
 from swarmfit_formula.parsing import parse
@@ -23,6 +23,8 @@ CASES = [
     ("a + b*exp(-x*d) + c*exp(-x*e)", {"a": 0.375, "b": 1.93, "c": -1.46, "d": 0.0129, "e": 0.022}, 0, 320),
     ("(a + b*x + c*x^2) / (1 + d*x + e*x^2)", {"a": 1, "b": 2, "c": 0.3, "d": 0.4, "e": 0.2}, 0, 20),
     ("((x^2 - a)/b)^(1/n)", {"a": 1.4, "b": 0.8, "n": 0.45}, 1.4, 2.3),
+    ("1/(1/t + log(x/(4095 - x))/b) - 273.15", {"t": 298, "b": 3950}, 260, 3700),
+    ("(-a + sqrt(a^2 - 4*b*(1 - x/r))) / (2*b)", {"a": 3.9e-3, "b": -5.8e-7, "r": 100}, 100, 300),
     ("s*(exp(x/v) - 1)", {"s": 1e-12, "v": 0.03}, 0.4, 0.7),
     ("v*x/(k + x)", {"v": 3, "k": 2e-6}, 1e-7, 2e-5),
     ("sqrt(a + b*x^n)", {"a": 1.4, "b": 0.8, "n": 0.45}, 0, 30),
@@ -40,7 +42,7 @@ def test_without_starting_values_it_fits_as_well_as_scipy_does_from_the_truth(la
         return (evaluate(node, x, dict(zip(truth, factors * list(truth.values()), strict=True))) - y) / np.ptp(y)
 
     theirs = least_squares(residuals, np.ones(len(truth)), xtol=1e-14, ftol=1e-14, gtol=1e-14)
-    ours = fit([tape_of(separate(node)[0])], [0], Points(Rows(x, y[:, None])), thorough=[True])
+    ours = fit([Task(tape_of(separate(node)[0]), 0, EXHAUSTIVE)], Points(Rows(x, y[:, None])))
     assert ours.squares[0] <= 2 * theirs.cost * np.ptp(y) ** 2 * (1 + 1e-6)
     assert np.square(ours.predict(x)[0] - y).sum() == pytest.approx(ours.squares[0], rel=1e-6)
 
@@ -53,7 +55,7 @@ def test_random_genes_predict_what_numpy_makes_of_their_expression(inputs):
     vectors = rng.integers(grammar.counts, size=(300, len(grammar.counts)))
     vectors[:, 1:] *= rng.random(vectors[:, 1:].shape) < 0.4
     tapes = [tape_of(grammar.form(Genome.of(vector))) for vector in vectors.tolist()]
-    fits = fit(tapes, [0] * len(tapes), Points(Rows(x, y)))
+    fits = fit(list(map(Task, tapes)), Points(Rows(x, y)))
     assert np.isfinite(fits.squares).mean() > 0.5
     for tape, constants, predicted in zip(tapes, fits.constants, fits.predict(x), strict=True):
         if np.isfinite(predicted).all():
