@@ -1,11 +1,9 @@
 """`fit` with its defaults on a few points of simulated sensors, judged against the true law."""
 
-import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from numpy.polynomial.polynomial import polyvander2d
@@ -24,10 +22,7 @@ HALVES = {"tuning half": True, "other half": False}
 
 
 def fitted(x, y, **options) -> swarmfit.Run:
-    with tempfile.TemporaryDirectory() as folder:
-        run = swarmfit.fit((x, y), task="regression", out=Path(folder) / "run", **options)
-        _ = run.graph, run.result  # read before the folder goes
-        return run
+    return swarmfit.fit((x, y), task="regression", **options)
 
 
 def true_error(predict: Callable[[np.ndarray], np.ndarray], law: Law) -> float:

@@ -15,6 +15,8 @@ from swarmfit import Array
 PLAINNESS = 0.03
 """A candidate's error is raised by this share for each nat that it trails by, so that of equals the likelier wins."""
 MOST_TRAILING = 12
+COARSE_NOISE = 1.4e-3
+"""As a share of the answers' range."""
 
 
 class Appraisal(NamedTuple):
@@ -59,3 +61,16 @@ def blended(risk: Array, held_out: Array, set_points: int) -> Array:
     """The more points there are, the more a held-out error can be trusted, up to an even share."""
     trust = max(0.5 * (set_points - 4) / (set_points + 2), 0.01)
     return risk ** (1 - trust) * np.maximum(held_out, 1e-300) ** trust
+
+
+def credit(belief: Appraisal, span: float, set_points: int) -> float:
+    """A factor on every formula's error, which settles close contests with other models when points are few.
+
+    The least of many splines' held-out errors is lucky, and so a formula that leaves only fine noise is the better
+    bet. One that leaves coarse residuals may be missing a feature that a spline would follow.
+    """
+    if not len(belief.scores):
+        return 1.0
+    weights = np.exp(belief.scores - belief.scores.max())
+    noise = np.exp(np.average(np.log(belief.spreads).mean(1), weights=weights)) / span
+    return float(np.clip(noise / COARSE_NOISE, 0.12, 2) ** (0.45 * min(1, 9 / set_points)))

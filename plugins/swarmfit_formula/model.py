@@ -53,7 +53,7 @@ class Formula(Model):
         rows = len(problem.rows)
         if _unsuited(problem) or goal.set_points <= 3 or rows > SEARCHED_ROWS[problem.input_shape[0]]:
             return []
-        return [{"evaluations": int(np.clip(3000 // rows, 30, 100))}]
+        return [{"evaluations": int(np.clip(3000 // rows, 30, 60))}]
 
     def vector(self, options: FormulaOptions) -> Vector | None:
         if options.law is None:
@@ -87,9 +87,11 @@ class Formula(Model):
         searched = [place for place, each in enumerate(candidates) if each.options.law is None]
         searched = [place for place in searched if np.isfinite(held_out[place])]
         if searched:
-            appraisal = self.survey.appraise([self._genome(candidates[place]) for place in searched])
-            risk = belief.risks(appraisal, self.survey.belief, metric)
-            expected[searched] = belief.blended(risk, expected[searched], self.survey.set_points)
+            survey = self.survey
+            appraisal = survey.appraise([self._genome(candidates[place]) for place in searched])
+            risk = belief.risks(appraisal, survey.belief, metric)
+            credit = belief.credit(survey.belief, survey.span, survey.set_points)
+            expected[searched] = credit * belief.blended(risk, expected[searched], survey.set_points)
         return expected
 
     @cached_property

@@ -30,6 +30,7 @@ class Survey:
         self.points = Points(rows, MOST_ROWS)
         self.few = self.points if len(rows) <= SCREENING_ROWS else Points(rows, SCREENING_ROWS)
         self.low, self.high = rows.x.min(0), rows.x.max(0)
+        self.span = float(np.ptp(self.points.y)) or 1.0
         self.inspection = Inspection(self.points, self.low, self.high)
         levels = np.column_stack([find_levels(column) for column in self.points.x])
         self.levels = (levels.max(0) + 1).tolist()
@@ -58,7 +59,7 @@ class Survey:
         allowed &= self.inspection.sound(fits, [genome.reading for genome in genomes])
         scores = support - np.array(list(map(cost, genomes)))
         if self.grammar.inputs == 1 and self.set_points > 2:
-            bulge = bulges(fits, self.inspection.levels[0], np.ptp(self.points.y) or 1)
+            bulge = bulges(fits, self.inspection.levels[0], self.span)
             scores -= BULGE_COST * np.log(np.maximum(bulge / FREE_BULGE, 1))
         unsure = 1 + np.array([tape.constants for tape in tapes]) / len(self.points)
         spreads = (noise * np.sqrt(unsure))[:, None] / weights[:, self.nearest]
