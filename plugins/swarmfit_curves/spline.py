@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 import swarmfit
 from swarmfit import Array, Candidate, Fold, Goal, Graph, Problem
 from swarmfit_curves.curve import Curve, Points, cubic
-from swarmfit_curves.knots import at_ranks, least_squares, place
+from swarmfit_curves.knots import least_squares, placed
 from swarmfit_curves.monotone import monotone_slopes, monotone_values
 from swarmfit_curves.smoothing import Smoother
 from swarmfit_curves.suggestions import suggest_splines
@@ -56,7 +56,7 @@ class Spline(Curve):
 
 
 def _knots(points: Points, segments: int | None) -> Array:
-    return points.x if segments is None else at_ranks(points, points.once(place, segments, 3), 3)
+    return points.x if segments is None else placed(points, segments, 3)
 
 
 def _unsmoothed(points: Points, segments: int | None) -> tuple[Array, Array, Array]:

@@ -3,7 +3,6 @@
 from math import prod
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 import swarmfit
@@ -11,7 +10,7 @@ from swarmfit import Candidate, Fold, Goal, Graph, InputError, Problem, Vector
 from swarmfit.ops import Piecewise
 from swarmfit_curves.curve import Points, straight
 from swarmfit_curves.grid import MAX_ENTRIES, fit_grid
-from swarmfit_curves.knots import at_ranks, least_squares, place, spaced
+from swarmfit_curves.knots import least_squares, placed
 from swarmfit_curves.levels import count_levels
 from swarmfit_curves.monotone import monotone_values
 from swarmfit_curves.suggestions import suggest_tables
@@ -83,13 +82,8 @@ class Lookup(CurveOrSurface):
             return None
         knots, values = points.x, points.y
         if count < len(points):
-            ranks = points.once(place, count - 1, 1)
-            if candidate.vector is not None:
-                # Cubing keeps most of a random candidate's knots near their good places.
-                shifts, gaps = options.reach * candidate.vector[: count - 2] ** 3, np.diff(ranks)
-                ranks = ranks.copy()
-                ranks[1:-1] += shifts * np.where(shifts < 0, gaps[:-1], gaps[1:])
-                ranks = spaced(ranks, 1)
-            knots = at_ranks(points, ranks, 1)
+            # Cubing keeps most of a random candidate's knots near their good places.
+            shifts = None if candidate.vector is None else options.reach * candidate.vector[: count - 2] ** 3
+            knots = placed(points, count - 1, 1, shifts)
             values = least_squares(points, knots, 1).c
         return straight(knots, monotone_values(values) if options.monotone else values, self.ends)

@@ -1,7 +1,7 @@
 """What the points around a place say of the answer there, and how surely. It needs no model.
 
-A polynomial is fitted to the nearest points, at each degree and on each scale (plain or logarithmic). The fit that is
-surest of itself speaks, and is checked against the next degree up.
+A polynomial is fitted to the nearest points, at each degree and on each scale (plain, logarithmic, or that of a
+voltage divider). The fit that is surest of itself speaks, and is checked against the next degree up.
 """
 
 from itertools import pairwise, product
@@ -13,6 +13,7 @@ from swarmfit.machine.arrays import Array
 
 WINDOWS = {1: (12, 6), 2: (48, 6), 3: (70, 4), 4: (70, 3)}
 """For each number of inputs, the points in a window and the highest total degree."""
+FULL_SCALES = np.array([3.3, 5, 1023, 4095, 16383, 65535, np.inf])
 FEWEST_SPARE = 2
 """A fit needs this many more points than terms for its scatter to mean anything."""
 
@@ -60,6 +61,9 @@ def expect(x: Array, y: Array, at: Array, window: Array) -> Expectation:
     scales = [(x, at)]
     if positive.any():
         scales.append((np.log(x, where=positive, out=x.copy()), np.log(at, where=positive, out=at.copy())))
+        full = FULL_SCALES[np.searchsorted(FULL_SCALES, np.maximum(x.max(0), at.max(0)), side="right")]
+        if (divided := positive & (x.max(0) > full / 3)).any():
+            scales.append((_log_ratio(x, full, divided), _log_ratio(at, full, divided)))
     best = None
     with np.errstate(all="ignore"):
         for (inputs, places), logarithmic in product(scales, (False, True) if y.min() > 0 else (False,)):
@@ -71,6 +75,11 @@ def expect(x: Array, y: Array, at: Array, window: Array) -> Expectation:
             best = found if best is None else best.unless(found.caution < best.caution, found)
     assert best
     return best
+
+
+def _log_ratio(x: Array, full: Array, divided: Array) -> Array:
+    """The logarithm of the resistance that gives each reading, in the columns that may be a divider's."""
+    return np.log(x / np.where(divided, full - x, 1), where=divided, out=x.copy())
 
 
 def _ranks(ordered: Array, values: Array) -> Array:

@@ -68,7 +68,7 @@ def find_outliers(x: Array, y: Array, limit: float | None = None) -> list[Outlie
 def _stray_readings(rows: Array, middles: Array) -> list[int]:
     """Repeated readings that are far from the others of their set point, if those agree closely."""
     strays, span = np.abs(rows - middles), np.ptp(middles, 0)
-    usual = np.maximum(np.quantile(strays, 0.9, axis=0), [_resolution(column) for column in rows.T])
+    usual = np.maximum(np.quantile(strays, 0.9, axis=0), [_last_digit(column) / 4 for column in rows.T])
     if (usual > 2 * PRECISE * span).any():
         return []
     excess = (strays / np.maximum(2 * PLAINLY * usual, MATTERS * span)).max(1)
@@ -140,16 +140,16 @@ def _judge(points: Array, examined: Array, matters: float) -> Verdicts:
         x, y = np.delete(points, answer, 1), points[:, answer]
         found, span = expect(x, y, x[examined], windows(x, x[examined], examined)), _span(y)
         distance = np.abs(y[examined] - found.value)
-        too_far = _too_far(found, _resolution(y), distance)
-        too_far = np.maximum(too_far, min(MATTERS, matters / answer_span) * span)
+        least = max(1.5 * _last_digit(y), min(MATTERS, matters / answer_span) * span)
+        too_far = np.maximum(_too_far(found, distance), least)
         surer = found.caution / span < sureness
         sureness[surer], blame[surer] = found.caution[surer] / span, (distance / too_far)[surer]
         noise[surer] = found.scatter[surer] / span
     return Verdicts(blame, noise)
 
 
-def _too_far(found: Expectation, resolution: float, distance: Array) -> Array:
-    spread = np.maximum(found.spread, resolution / 3)
+def _too_far(found: Expectation, distance: Array) -> Array:
+    spread = found.spread
     if not (distance > PLAINLY * spread / 2).any():
         return PLAINLY * spread
     from scipy.special import stdtrit
@@ -169,10 +169,8 @@ def _span(values: Array) -> float:
     return float(ordered[-2] - ordered[1]) or float(np.ptp(ordered)) or 1
 
 
-def _resolution(values: Array) -> float:
-    """The last decimal place that the values were written to."""
-    sample = values[:1000]
-    for digits in range(10):
-        if np.abs(sample - sample.round(digits)).max() < 1e-3 * 10.0**-digits:
-            return min(10.0**-digits, float(np.ptp(values)) / 200)
-    return 0
+def _last_digit(values: Array) -> float:
+    """The step that the values were rounded to, where the smallest between two of them is a small power of ten."""
+    step = float(np.diff(np.unique(values)).min(initial=np.inf))
+    small = step < min(1.5, np.ptp(values) / 40)
+    return step if small and abs(np.log10(step) - np.rint(np.log10(step))) < 1e-6 else 0

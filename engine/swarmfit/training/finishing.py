@@ -14,7 +14,7 @@ from swarmfit.training.evaluation import ModelEvaluator
 from swarmfit.training.scoring import Scorecard
 from swarmfit.training.targets import informed
 
-SWEEP = 2**16
+SWEEP = 2**14
 
 
 class Lowered(NamedTuple):

@@ -62,14 +62,17 @@ class Judge:
 
     def turning(self, predict: Predict, ends: Array, count: int) -> Array:
         """How far each curve moves against its own direction, as a share of all its movement; 0 if it is monotonic."""
-        shares = np.linspace(0, 1, count)
-        sweep = np.sort(
-            np.append(np.linspace(ends[0], ends[1], count), np.quantile(self.visible.problem.rows.x, shares))
+        as_dense_as_rows = np.interp(
+            np.linspace(0, len(self._inputs) - 1, count), np.arange(len(self._inputs)), self._inputs
         )
-        curves = predict(sweep[:, None])[:, :, 0]
+        curves = predict(np.sort(np.append(np.linspace(ends[0], ends[1], count), as_dense_as_rows))[:, None])[:, :, 0]
         steps, noise = np.diff(curves), 1e-13 * np.abs(curves).max(-1, keepdims=True)
         up, down = np.where(steps > noise, steps, 0).sum(-1), -np.where(steps < -noise, steps, 0).sum(-1)
         return np.minimum(up, down) / np.maximum(up + down, 1e-300)
+
+    @cached_property
+    def _inputs(self) -> Array:
+        return np.sort(self.visible.problem.rows.x[:, 0])
 
     def _bend(self, predict: Predict, feature: int, levels: Array) -> Array:
         """How far a model strays, between an input's few levels, from the line or parabola through them."""
