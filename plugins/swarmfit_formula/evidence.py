@@ -12,7 +12,7 @@ from swarmfit import Array
 from swarmfit_formula.fitting import Fits
 
 CONSTANT_COST = 1.25
-DIVISOR_COST = 1
+DIVISOR_COST = 1.5
 """More for a constant in a divisor, which can bend the curve at one place."""
 TRUST = 0.6
 """Evidence is scaled by this. It takes residuals to be independent noise, and often they are a smooth misfit."""
@@ -56,5 +56,8 @@ def weigh(fits: Fits, y: Array, weights: Array) -> Evidence:
 
 def has_idle_shape(fits: Fits, noise: Array) -> Array:
     """For each form, whether a shape constant does nothing that the others could not, within the noise."""
-    shapes = [row[tape.constants - len(tape.shapes) : tape.constants] for row, tape in zip(fits.amplitudes, fits.tapes, strict=True)]
-    return np.array([each.min(initial=np.inf) for each in shapes]) < noise
+    idle = np.zeros(len(noise), bool)
+    for index, tape in enumerate(fits.tapes):
+        if tape.shapes:
+            idle[index] = fits.amplitudes[index, tape.constants - len(tape.shapes) : tape.constants].min() < noise[index]
+    return idle

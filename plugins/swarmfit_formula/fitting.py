@@ -107,7 +107,7 @@ def fit(tasks: Sequence[Task], points: Points, jobs: int = 1) -> Fits:
 def _plan(effort: Effort) -> tuple[Array, Array]:
     """For each number of shape constants, the starting places and the counts that `population.fit` takes."""
     starts = np.zeros((MOST_SHAPES + 1, max(effort.scans), MOST_SHAPES))
-    counts = [(0, 1, 1, max(effort.rounds, 6), 1)]
+    counts = [(0, 1, 1, 10 * effort.rounds, 1)]
     strides = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31])  # their multiples spread evenly and never line up
     for shapes in range(1, MOST_SHAPES + 1):
         scans, descents = effort.scans[min(shapes, 3) - 1], effort.descents[min(shapes, 3) - 1]

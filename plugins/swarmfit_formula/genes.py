@@ -25,13 +25,14 @@ from swarmfit_formula.form import Form, Link, separate
 from swarmfit_formula.laws import LAWS
 from swarmfit_formula.parsing import parse
 
-CIRCUITS = {"x": 0, "x - m": 1, "x + 273.15": 1.5, "x / (full - x)": 1.5, "(full - x) / x": 2}
+CIRCUITS: dict[str, float] = {"x": 0, "x - m": 1, "x + 273.15": 1.5, "x / (full - x)": 1.5, "(full - x) / x": 2}
 DIVIDERS = (3, 4)
-FULL_SCALES = (None, 1, 2.5, 3, 3.3, 5, 10, 12, 100, 255, 256, 1023, 1024, 3300, 4095, 4096, 5000)
-FULL_SCALES += (16383, 16384, 32767, 32768, 65535, 65536, 2**23 - 1, 2**24 - 1)  # type: ignore[assignment]
-"""A divider's supply, in volts, millivolts or counts. None leaves it to be fitted."""
-WARPS = {"x": 0, "log(x)": 1.5, "1/x": 2, "sqrt(x)": 2.5, "x^2": 3, "x^n": 2.5, "exp(k*x)": 3}
-LINKS = {
+VOLTS = (1, 2.5, 3, 3.3, 5, 10, 12, 100)
+COUNTS = (255, 256, 1023, 1024, 3300, 4095, 4096, 5000, 16383, 16384, 32767, 32768, 65535, 65536, 2**23 - 1, 2**24 - 1)
+FULL_SCALES = (None, *VOLTS, *COUNTS)
+"""A divider's supply, in volts, percent, millivolts or counts. None leaves it to be fitted."""
+WARPS: dict[str, float] = {"x": 0, "log(x)": 1.5, "1/x": 2, "sqrt(x)": 2.5, "x^2": 3, "x^n": 2.5, "exp(k*x)": 3}
+LINKS: dict[Link | None, float] = {
     None: 0,  # the law's own
     Link("exp"): 1.5,
     Link("reciprocal"): 2.5,
@@ -40,13 +41,13 @@ LINKS = {
     Link("square"): 3,
     Link("log"): 4,
 }
-EXTRAS = ("", "1", "core^2", "core^3", "core^4", "core^5", "x", "x^2", "x^3", "1/x", "log(x)", "sqrt(x)", "x*core")
-EXTRAS += ("x^n", "exp(k*x)", "1/(x - m)", "reading")  # type: ignore[assignment]
+POWERS = ("1", "core^2", "core^3", "core^4", "core^5", "x", "x^2", "x^3", "1/x")
+EXTRAS = ("", *POWERS, "log(x)", "sqrt(x)", "x*core", "x^n", "exp(k*x)", "1/(x - m)", "reading")
 """Terms to add. `core` is the law's first term that varies, and `reading` is x before the circuit."""
 EXTRA_COST = 4
-DIVISORS = {(): 0, ("core",): 3, ("x",): 4, ("x^2",): 4, ("core", "core^2"): 4}
-NOISES = {"even": 0, "relative": 2, "in the reading": 1, "relative in the reading": 3}
-SIDE_WARPS = {"x": 0, "log(x)": 2, "1/x": 2.5, "1/(x + 273.15)": 2.5, "x + 273.15": 2.5, "sqrt(x)": 3}
+DIVISORS: dict[tuple[str, ...], float] = {(): 0, ("core",): 3, ("x",): 4, ("x^2",): 4, ("core", "core^2"): 4}
+NOISES: dict[str, float] = {"even": 0, "relative": 2, "in the reading": 1, "relative in the reading": 3}
+SIDE_WARPS: dict[str, float] = {"x": 0, "log(x)": 2, "1/x": 2.5, "1/(x + 273.15)": 2.5, "x + 273.15": 2.5, "sqrt(x)": 3}
 """What another input passes through."""
 DEGREE_COST = 0.3
 
@@ -129,7 +130,7 @@ def cost(genome: Genome) -> float:
     return law + sum(costs[choice] for costs, choice in chosen) + EXTRA_COST * len(extras) + sides
 
 
-_COSTS = [list(table.values()) for table in (CIRCUITS, WARPS, LINKS, DIVISORS, NOISES)]  # type: ignore[attr-defined]
+_COSTS = [list(table.values()) for table in (CIRCUITS, WARPS, LINKS, DIVISORS, NOISES)]
 _SIDE_COSTS = list(SIDE_WARPS.values())
 X, CORE, READING = variable(0), variable(1), variable(2)
 

@@ -20,7 +20,7 @@ REWEIGHED = 24
 """This many of the best forms are also tried under the other kinds of noise."""
 SHORTLIST = 150
 BELIEVED = 60
-FREE_BULGE, BULGE_COST = 2, 3.5
+FREE_BULGE, BULGE_COST = 2, 5
 """A form pays this many nats for each factor of e by which its bulge exceeds the free one."""
 
 

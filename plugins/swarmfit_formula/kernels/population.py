@@ -18,6 +18,10 @@ SCAN_ROWS = 48
 """Starting places are judged on this many rows, which the caller spreads over the range."""
 NUDGE = 1e-6
 LONGEST_STEP = 1.5
+HALVINGS = 10
+ROWS_FOR_A_RETRY = 3
+"""For each constant. With fewer, a form whose first solution has a pole only bends to fit a single row."""
+SETTLED = 1e-9
 # The rows of `Room.work`, and of `Room.vectors`.
 ABOVE, BELOW, RESIDUAL, SLOPE, TARGET, WEIGHT, FIRST_Z, FIRST_SLOPE, BEST_RESIDUAL = range(9)
 LINEAR, LINEAR_TRIAL, AT, TRIAL, STEP, SHAPES = range(6)
@@ -37,43 +41,63 @@ def _solve(
 ) -> float:
     """The linear constants that minimise the sum of (weight * (link(above / below) - y))^2, and that sum.
 
-    The first round is linearised around z = unlinked(y). The others are Gauss-Newton steps, made while they help.
+    The first round is linearised around z = unlinked(y). If that puts a pole among the rows, the second leaves out the
+    constants of the divisor. The rest are Gauss-Newton steps, each halved until it helps.
     The constants go to vectors[LINEAR], and the weighted residuals to work[BEST_RESIDUAL].
     """
     above, count, link = layout[2], layout[3], layout[5]
-    if link == PLAIN and above == count:
-        rounds = 1
+    linear, trial = vectors[LINEAR], vectors[LINEAR_TRIAL]
     best = math.inf
-    for turn in range(rounds):
+    for turn in range(1 if link == PLAIN and above == count else rounds):
+        is_first = best == math.inf
+        solved = above if is_first and turn > 0 else count
         for i in range(rows):
-            if turn == 0:
+            if is_first:
                 z, scale, miss = work[FIRST_Z, i], work[FIRST_SLOPE, i], 0.0
-                if above == count:
+                if solved == above:
                     scale /= values[slots[1], i]
             else:
                 z, scale, miss = work[ABOVE, i] / work[BELOW, i], work[SLOPE, i] / work[BELOW, i], work[RESIDUAL, i]
             work[ABOVE, i], work[BELOW, i] = scale, -scale * z
-            columns[count, i] = scale * (z * values[slots[1], i] - values[slots[0], i]) - miss
-        for k in range(count):
+            columns[solved, i] = scale * (z * values[slots[1], i] - values[slots[0], i]) - miss
+        for k in range(solved):
             side, slot = int(k >= above), slots[2 + k]
             for i in range(rows):
                 columns[k, i] = work[side, i] * values[slot, i]
-        if not least_squares(columns, count, rows, triangle, vectors[LINEAR_TRIAL]):
+        if not least_squares(columns, solved, rows, triangle, trial):
             break
-        combine(values, slots, above, count, vectors[LINEAR_TRIAL], rows, work)
-        total = 0.0
-        for i in range(rows):
-            y, slope = linked(link, work[ABOVE, i] / work[BELOW, i])
-            work[RESIDUAL, i], work[SLOPE, i] = work[WEIGHT, i] * (y - work[TARGET, i]), work[WEIGHT, i] * slope
-            total += work[RESIDUAL, i] * work[RESIDUAL, i]
-        if not total < best:
-            break
-        _copy(vectors[LINEAR_TRIAL], vectors[LINEAR], count)
-        _copy(work[RESIDUAL], work[BEST_RESIDUAL], rows)
-        settled, best = total > best * (1 - 1e-9), total
-        if settled:
+        for k in range(solved, count):
+            trial[k] = 0.0
+        total = math.inf
+        for _ in range(1 if is_first else HALVINGS):
+            total = _misfit(values, slots, layout, rows, trial, work)
+            if total < best * (1 + SETTLED):
+                break
+            for k in range(count):
+                trial[k] = (trial[k] + linear[k]) / 2
+        if total < best:
+            _copy(trial, linear, count)
+            _copy(work[RESIDUAL], work[BEST_RESIDUAL], rows)
+            settled, best = total > best * (1 - SETTLED), total
+            if settled:
+                break
+        elif not is_first or solved == above or rows < ROWS_FOR_A_RETRY * count:
             break
     return best
+
+
+@inner
+def _misfit(values: Array, slots: Array, layout: Array, rows: int, linear: Array, work: Array) -> float:
+    """The sum of squared weighted residuals with these constants. Infinite if their divisor changes sign."""
+    combine(values, slots, layout[2], layout[3], linear, rows, work)
+    if _changes_sign(work[BELOW, :rows]):
+        return math.inf
+    total = 0.0
+    for i in range(rows):
+        y, slope = linked(layout[5], work[ABOVE, i] / work[BELOW, i])
+        work[RESIDUAL, i], work[SLOPE, i] = work[WEIGHT, i] * (y - work[TARGET, i]), work[WEIGHT, i] * slope
+        total += work[RESIDUAL, i] * work[RESIDUAL, i]
+    return total
 
 
 class Room(NamedTuple):
