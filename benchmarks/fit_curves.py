@@ -59,7 +59,7 @@ def measure() -> Iterator[Row]:
         errors = []
         for seed in range(5):
             start = time.perf_counter()
-            run = swarmfit.fit((x, y), task="regression", seed=seed)
+            run = swarmfit.fit((x, y), task="regression", test=0.2, seed=seed)
             slowest = max(slowest, time.perf_counter() - start)
             seen, test = read_rows(run.folder)
             rivals = peers(seen.x[:, 0], seen.y[:, 0], test.x[:, 0])

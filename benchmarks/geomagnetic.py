@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 import swarmfit
 from benchmarks.commands import command
 from benchmarks.measuring import REAL_DATA, Row
-from swarmfit.data.split import Layout, divide
+from swarmfit.data.grouping import Grouping
+from swarmfit.data.split import divide
 from swarmfit.scenario.schema import Split
 from swarmfit_geomagnetic.matching import matching_probability
 from swarmfit_geomagnetic.options import GeomagneticOptions
@@ -39,7 +40,7 @@ def svm_errors(windows: Windows, suitable: np.ndarray) -> list[float]:
     roughness = np.log([np.sqrt(np.square(part).mean((1, 2))) for part in parts]).T
     errors = []
     for seed in SEEDS:
-        sides = divide(Layout(np.arange(len(field)), spans=windows.spans), Split(), seed, {}, validate=True)
+        sides = divide(Grouping(np.arange(len(field)), spans=windows.spans), Split(), seed, {}, validate=True)
         svm = make_pipeline(StandardScaler(), SVC()).fit(roughness[sides.kept], suitable[sides.kept])
         errors.append(100 * (1 - svm.score(roughness[sides.test], suitable[sides.test])))
     return errors

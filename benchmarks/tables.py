@@ -8,7 +8,6 @@ from sklearn import datasets
 from benchmarks.measuring import REAL_DATA
 from swarmfit.data.reading import Reader
 from swarmfit.host.job import Host
-from swarmfit.scenario.files import built_ins
 from swarmfit.scenario.schema import Data
 
 CURVES = {
@@ -25,7 +24,10 @@ def read(path, **options):
 
 
 def curves() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    yield "thermocouple", *read(built_ins()["thermocouple"].parent / "data/thermocouple.csv").values()
+    yield (
+        "thermocouple",
+        *read(Host.of({}).registry.scenarios["thermocouple"].parent / "data/thermocouple.csv").values(),
+    )
     for file, (x, y) in CURVES.items() if REAL_DATA else ():
         columns = read(REAL_DATA / "sensors" / file, **({"skip": 60, "names": ["y", "x"]} if "nist" in file else {}))
         yield file.partition(".")[0], columns[x], columns[y]

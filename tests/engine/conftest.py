@@ -11,6 +11,9 @@ SCENARIO = """
 path = "curve.csv"
 predict = "y"
 
+[split]
+test = 0.2
+
 [model]
 use = "table"
 knots = 6

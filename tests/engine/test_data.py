@@ -5,7 +5,7 @@ import pytest
 import swarmfit
 from swarmfit.runs.saved import read_rows
 
-LINEAR = {"data": {"predict": "y"}, "model": {"use": "linear", "ridge": 0}}
+LINEAR = {"data": {"predict": "y"}, "split": {"test": 0.2}, "model": {"use": "linear", "ridge": 0}}
 
 
 @pytest.fixture
@@ -31,9 +31,15 @@ def test_prediction_matches_columns_by_name_and_flags_odd_rows(frame):
     new = pd.DataFrame({"KIND": ["q", "p", "new", "p"], "b": [0, 0, 0, np.nan], " A": [0.5, 99, 0, 0]})
     run = linear(frame)
     columns = run.predictions(new).columns()
-    assert columns["predicted_y"][:2] == pytest.approx([2, 2 * read_rows(run.folder)[0].x[:, 0].max()])
+    a = read_rows(run.folder)[0].x[:, 0]
+    assert columns["predicted_y"][:2] == pytest.approx([2, 2 * (a.max() + np.ptp(a) / 4)])
     assert np.isnan(columns["predicted_y"][3])
-    assert list(columns["flag"]) == ["", "out_of_range", "unknown_category", "missing_input"]
+    assert list(columns["flag"]) == [
+        "",
+        "out_of_range above_range far_out_of_range",
+        "unknown_category",
+        "missing_input",
+    ]
 
 
 def test_a_missing_input_drops_its_row_or_takes_the_non_test_median(frame):
@@ -97,8 +103,8 @@ def test_a_frames_types_are_kept(frame):
     assert run.model.encoding.input_names == ("a", "B ", "kind=0", "kind=7", "count")
     assert run.scores["validation"]["rmse"] < 1e-6
     assert linear(frame.assign(y=frame.y > 0), model_ridge=1).predict(frame[:3]).dtype == bool
-    with pytest.raises(swarmfit.InputError, match="'n/a' among numbers, in row 2"):
-        linear(frame.assign(a=[1, "n/a", *frame.a[2:]]))
+    with pytest.raises(swarmfit.InputError, match="'oops' among numbers, in row 2"):
+        linear(frame.assign(a=[1, "oops", *frame.a[2:]]))
 
 
 def test_a_marker_is_missing_in_a_frame_too(frame):

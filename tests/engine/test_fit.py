@@ -17,7 +17,7 @@ def thermistor(here):
 
 
 def test_fit_refits_on_all_rows_and_its_scenario_runs_again(cli, thermistor):
-    result = cli(*thermistor)
+    result = cli(*thermistor, "--test", 0.2)
     run = swarmfit.load(result["run"])
     assert result["scores"]["test"]["max_error"] < 0.02 and result["refit"] == "done"
     assert "scores are from before that refit" in repr(run)
@@ -69,7 +69,7 @@ def test_noise_is_told_from_a_turning_point():
 def test_an_error_limit_holds_at_the_ends_which_are_never_held_out():
     x = np.arange(40.0)
     y = np.append(x[:-1], 45)
-    run = swarmfit.fit({"x": x * 1.5, "y": y}, "y", max_error=4, test=0)
+    run = swarmfit.fit({"x": x * 1.5, "y": y}, "y", max_error=4, test=0, changes={"data.outliers": "keep"})
     assert np.abs(run.predict(x * 1.5) - y).max() <= 4
 
 
@@ -92,12 +92,13 @@ def test_two_points_make_a_line():
     assert run.predict([300]) == pytest.approx([1])
 
 
-def test_the_linear_baseline_follows_a_trend_and_a_model_may():
+def test_a_forecast_follows_its_trend_unless_told_not_to():
     t = np.arange(100.0)
     scenario = {"split": {"time": "t"}, "model": {"use": "polynomial", "degree": 1, "log_inputs": True}}
     data = {"t": t, "x": t + 1.5, "y": np.log(t + 1.5)}
     changes = {"data.predict": "y", "data.inputs": ["x"]}
-    assert swarmfit.run(scenario, data=data, changes=changes).scores["test"]["rmse"] > 0.1
+    assert swarmfit.run(scenario, data=data, changes=changes).scores["test"]["rmse"] < 0.02
+    assert swarmfit.run(scenario, data=data, changes=changes | {"model.extrapolate": 0}).scores["test"]["rmse"] > 0.1
     assert swarmfit.run(scenario, data=data, changes=changes | {"model.extrapolate": 1}).scores["test"]["rmse"] < 1e-9
     straight = swarmfit.run(scenario, data=data | {"y": t}, changes=changes)
     assert straight.result["baselines"][1]["scores"]["test"]["rmse"] < 1e-3

@@ -10,10 +10,11 @@ import swarmfit
 from swarmfit import testing
 from swarmfit.host.job import Host
 from swarmfit.ops import Dense
-from swarmfit.scenario.files import built_ins
 
-BUILT_IN = [entry.plugin.name for entry in Host.of({}).registry.entries if entry.built_in]
-DATA = built_ins()["nba"].parent / "data"
+BUILT_IN = [
+    entry.plugin.name for entry in Host.of({}).registry.entries if entry.built_in and entry.kind in testing.SUITES
+]
+DATA = Host.of({}).registry.scenarios["nba"].parent / "data"
 HOOK = "import swarmfit\n@swarmfit.hookimpl\ndef {hook}():\n    return {plugins}\n"
 
 

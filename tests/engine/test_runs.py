@@ -143,7 +143,7 @@ def test_a_stored_run_of_format_1_opens_whole_and_a_newer_one_is_refused(cli, he
     assert swarmfit.recalibrate(run, "stored/rows.csv").result["deploy"][0]["verified"]
     assert swarmfit.run("stored/scenario-1.toml").scores["test"]["r2"] > 0.99
     file = here / "stored/run-1/model.json"
-    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"format": 2}))
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"format": 99}))
     assert "Upgrade swarmfit" in cli("predict", run.folder, "curve.csv", code=2).stderr
 
 

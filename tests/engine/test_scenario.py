@@ -7,13 +7,12 @@ import pytest
 import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
-from swarmfit.training.training import Tuner
 
 import swarmfit
 from swarmfit.authoring.schema import scenario_schema
-from swarmfit.data.dataset import prepare, read_tables
 from swarmfit.host.job import Host
-from swarmfit.scenario.files import built_ins, load_scenario, parse_scenario
+from swarmfit.scenario.files import load_scenario, parse_scenario
+from swarmfit.training.planning import plan
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,7 @@ from swarmfit.scenario.files import built_ins, load_scenario, parse_scenario
         ("split.test=curve.csv", "the training file itself"),
         ("data.where.x={high=1.3}", "Too few rows"),
         ("objective.metric=log_loss", "does not apply to regression"),
-        ("objective.size=parameters", "Use nsga2"),
+        ("objective.size=parameters", "minimises one objective"),
         ("deploy=[{use='cortex-m9'}]", "no target called 'cortex-m9'"),
         ("optimizer.population=10000000000", "optimizer.population"),
         ("format=2", "Upgrade swarmfit"),
@@ -72,7 +71,7 @@ def test_any_value_is_accepted_and_survives_saving_or_is_refused_clearly(key, va
     try:
         scenario = load_scenario({"data": {"predict": "y"}}, {key: value}, host.registry)
         data = {"x": range(30), "y": [0.1 * x * x for x in range(30)]}
-        Tuner(scenario, prepare(scenario, read_tables(scenario, host, data)), host)
+        plan(scenario, host, data)
     except swarmfit.InputError as error:
         assert "\n" not in str(error)
     else:
@@ -85,7 +84,7 @@ def test_the_published_schema_is_current_and_tells_good_from_bad():
     assert published["$defs"].keys() == schema["$defs"].keys(), "run make schema"
     for name, definition in schema["$defs"].items():
         assert published["$defs"][name].get("properties", {}).keys() == definition.get("properties", {}).keys()
-    for path in built_ins().values():
+    for path in Host.of({}).registry.scenarios.values():
         jsonschema.validate(tomllib.loads(path.read_text(encoding="utf-8")), published)
     for bad in ({"modle": {}}, {"optimizer": {"use": "ga", "selection": "lottery"}}, {"model": {"trainer": "magic"}}):
         with pytest.raises(jsonschema.ValidationError):

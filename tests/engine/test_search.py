@@ -72,14 +72,14 @@ def test_a_journal_cut_anywhere_replays_its_whole_lines_and_carries_on(tmp_path_
     path = tmp_path_factory.mktemp("journal") / "journal.jsonl"
 
     def play():
-        journal, replayed = Journal(path), []
+        journal, replayed = Journal(path.open("a+b")), []
         for index, value in enumerate(values):
             points = np.array([[index / 10]])
             if batch := journal.replay(points):
                 replayed.append(batch.scores.objectives.item())
             else:
-                journal.record(points, Batch(Scores(np.array([[value]]), np.zeros(1)), 0.0, 0.0))
-        journal.close()
+                journal.record(points, Batch(Scores(np.array([[value]]), np.zeros(1)), np.zeros(1, bool), 0.0, 0.0), {})
+        journal.file.close()
         return replayed
 
     assert play() == []

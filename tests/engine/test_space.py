@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmfit import Problem, Rows
+from swarmfit.data.dataset import Visible
 from swarmfit.host.job import Host
 from swarmfit.training.candidates import Candidates
 
@@ -10,7 +11,7 @@ X = np.linspace(1, 2, 20)[:, None]
 
 
 def candidates(model, seed=0):
-    return Candidates(model, Problem("regression", Rows(X, X**2)), seed, Host.of({}))
+    return Candidates(model, Visible(Problem("regression", Rows(X, X**2)), [], False), seed, Host.of({}))
 
 
 @given(st.lists(st.floats(0, 1), min_size=5, max_size=5))
@@ -36,7 +37,7 @@ def test_whole_numbers_share_the_cube_equally():
 def test_every_lists_each_candidate_once():
     families = [{"use": "polynomial", "degree": {"low": 1, "high": 3}}, {"use": "linear"}]
     space = candidates({"log_inputs": {"choice": [False, True]}, "choice": families})
-    tables = [str(pick.recipe.table) for pick in space.decode(np.array(list(space.space.every())))]
+    tables = [str(pick.variant.table) for pick in space.decode(np.array(list(space.space.every())))]
     assert len(tables) == len(set(tables)) == 8
 
 

@@ -35,19 +35,49 @@ def update(run, gain, x=X, **keywords):
     return swarmfit.recalibrate(run, {"x": x, "y": gain * np.sqrt(x)}, **keywords, **HOST)
 
 
-def test_upload_sends_the_latest_wherever_it_is_and_never_an_older_one(run, here):
+def test_upload_sends_the_only_recalibration_and_asks_among_several(run, here):
     assert swarmfit.upload(run, "", **HOST) == "2.0"
-    update(run, 2)
     update(run, 3, out="elsewhere")
     assert swarmfit.upload(run, "", **HOST) == "6.0"
     (here / "elsewhere").rename(here / "moved")
     with pytest.raises(swarmfit.InputError, match="has moved"):
         swarmfit.upload(run, "", **HOST)
     assert swarmfit.upload("moved", "", **HOST) == "6.0"
+    second = update(run, 2)
+    with pytest.raises(swarmfit.InputError, match=r"2 recalibrations.*elsewhere.*recalibrations.update"):
+        swarmfit.upload(run, "", **HOST)
+    assert swarmfit.upload(second, "", **HOST) == "4.0"
+
+
+def test_a_recalibration_that_failed_is_never_sent(run):
     with pytest.raises(swarmfit.UnmetError):
         update(run, 1000)
     with pytest.raises(swarmfit.SwarmfitError, match=r"Nothing was sent.*reflash"):
         swarmfit.upload(run, "", **HOST)
+
+
+@pytest.mark.parametrize("count", [3, 4, 5])
+def test_rows_that_cannot_determine_the_model_are_refused(here, count):
+    x = np.linspace(0, 6, 80)
+    scenario = {"model": {"hidden": 3}, "split": {"test": 0}}
+    run = swarmfit.run(scenario, data={"x": x, "y": x + np.sin(x)}, changes={"data.predict": "y"})
+    few = np.linspace(0, 6, count)
+    with pytest.raises(swarmfit.InputError, match="cannot determine this model's 10 parameters"):
+        swarmfit.recalibrate(run, {"x": few, "y": 1.01 * (few + np.sin(few))})
+
+
+def test_a_line_is_recalibrated_from_two_points_and_claims_no_validation():
+    scenario = {"model": {"use": "polynomial", "degree": 1}}
+    run = swarmfit.run(scenario, data={"x": X, "y": 2 * X}, changes={"data.predict": "y"})
+    new = swarmfit.recalibrate(run, {"x": [1, 9], "y": [3, 27]})
+    assert new.predict([5]) == pytest.approx([15]) and new.scores["validation"] == {}
+
+
+def test_noisy_rows_do_not_replace_a_good_calibration(run):
+    noisy = np.sqrt(X[::3]) + np.random.default_rng(0).normal(0, 0.05, len(X[::3]))
+    with pytest.raises(swarmfit.UnmetError, match="would make this unit worse") as refusal:
+        swarmfit.recalibrate(run, {"x": X[::3], "y": noisy}, **HOST)
+    assert not (refusal.value.run.folder / "firmware").exists()
 
 
 def test_two_images_of_one_target_are_told_apart(run):
@@ -61,7 +91,7 @@ def test_two_images_of_one_target_are_told_apart(run):
 def test_a_narrower_range_needs_consent(run):
     with pytest.raises(swarmfit.InputError, match="--narrow"):
         update(run, 1, X[10:20])
-    assert "saturates beyond the new range" in repr(update(run, 1, X[10:20], narrow=True))
+    assert "not calibrated beyond the new range" in repr(update(run, 1, X[10:20], narrow=True))
 
 
 def test_coverage_counts_levels_and_not_ohms(here):

@@ -132,7 +132,9 @@ def test_settings_may_differ_within_a_batch():
     assert (together[3] == start[3]).all()
 
 
-def test_ctrl_c_ends_a_training_that_would_take_hours():
+def test_ctrl_c_ends_a_training_that_would_take_hours(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     stack = net((8, 40, 1))
     data = examples(stack, 20_000)
     train(stack, data, Settings("lm", 0))

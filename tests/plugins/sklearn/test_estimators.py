@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.model_selection import cross_val_score
@@ -19,3 +20,16 @@ def test_scikit_learns_own_checks(estimator):
 )
 def test_in_a_pipeline_and_cross_validation(estimator, load, least):
     assert cross_val_score(make_pipeline(StandardScaler(), estimator), *load(return_X_y=True), cv=3).mean() > least
+
+
+def test_scikit_learns_conventions_for_jobs_and_seeds():
+    x, y = load_diabetes(return_X_y=True)
+
+    def predicted(**settings):
+        return SwarmRegressor(2, evaluations=4, epochs=2, **settings).fit(x, y).predict(x[:3]).tolist()
+
+    assert predicted(n_jobs=-2) == predicted(n_jobs=1)
+    assert predicted(random_state=np.random.RandomState(1)) == predicted(random_state=np.random.RandomState(1))
+    np.random.seed(1)
+    first, second = predicted(random_state=None), predicted(random_state=None)
+    assert first == predicted(random_state=np.random.RandomState(1)) != second
