@@ -10,6 +10,8 @@ from swarmfit_tables.spelling import GAPS, UNITS, Cell, is_value
 
 TOP_ROWS = 500
 _UNIT = re.compile(rf"{UNITS}|[(\[].*[)\]]|-+")
+_SPOILED = re.compile(r"(?i)[-+]?inf(inity)?|#[A-Z/0]+[!?]|[a-z]+ -?\d+[.,]\d+")
+"""A number gone wrong, which does not make its row a header: infinity, a spreadsheet's error, or "about 0.2"."""
 _UNIT_AT_END = re.compile(rf"[-+]?[\d.,]+\s?({UNITS}|[kM])")
 
 
@@ -155,6 +157,8 @@ class _Shape:
         i = self.start_without_header()
         filled = [f"{cell:g}" if isinstance(cell, float) else cell for cell in self.rows[i].filled]
         counts = len(filled) > 2 and filled == [str(n) for n in range(len(filled))]
+        if self.values[i] and any(_SPOILED.fullmatch(str(cell)) for cell in self.rows[i].cells):
+            return None
         return i if counts or self.count(i)[1] or (i == first == 0 and not self.values[i]) else None
 
     def start_without_header(self) -> int:

@@ -86,10 +86,13 @@ class Body:
         return self.file.damaged("a table", error)
 
     def _uneven(self, line: int, count: int) -> InputError:
-        return InputError(
-            f"{self.file.path}, line {line} has {count} cell(s) where the table has {self.width}. Give every row one "
-            f"cell for each column, and put quotes around a cell that holds {self.separator!r}."
-        )
+        fix = f"Give every row one cell for each column, and put quotes around a cell that holds {self.separator!r}."
+        if self.separator == " ":
+            fix = (
+                "With spaces between the cells, it is unknown which is which. Give every row one cell for each column, "
+                "or set `skip`, `separator` or `layout` if the table was misjudged."
+            )
+        return InputError(f"{self.file.path}, line {line} has {count} cell(s) where the table has {self.width}. {fix}")
 
     def lines(self, frame: pl.DataFrame) -> Array:
         lines = np.arange(self.first, self.first + len(frame))

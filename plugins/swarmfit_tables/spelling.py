@@ -32,7 +32,7 @@ NUMBERS = {
 }
 """A number with each decimal mark. Its thousands may be grouped."""
 
-FIGURE = rf"[<>~≈(+\u2212$€£¥ -]*[.,]?\d[\d.,'\u2019\s]*{_EXPONENT}\s?(?:{UNITS}|[kM$€£)-])?"
+FIGURE = rf"[<>~≈(+\u2212\uff0d$€£¥ -]*[.,]?\d[\d.,'\u2019\uff0e\s]*{_EXPONENT}\s?(?:{UNITS}|[kM$€£)-])?"
 """Whatever is meant as a number, whether or not it can be read as one."""
 
 HEXADECIMAL = "0[xX][0-9A-Fa-f]{1,13}"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 _TIME = r"(?:[\d/.-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:[.,:]\d+)?"
-_STAMP = re.compile(rf"(?:{_TIME} ?-?>|\[{_TIME}\]:?)[ \t]?")
+# A spreadsheet may have put the stamp inside the first cell's quotes.
+_STAMP = re.compile(rf"(\"?)(?:{_TIME} *-?>|\[{_TIME}\]:?)[ \t]?")
 
 
 def is_stamped(top: Sequence[str]) -> bool:
@@ -13,7 +14,7 @@ def is_stamped(top: Sequence[str]) -> bool:
 
 
 def without_stamps(data: bytes) -> bytes:
-    return re.sub(f"(?m)^{_STAMP.pattern}".encode(), b"", data)
+    return re.sub(f"(?m)^{_STAMP.pattern}".encode(), rb"\1", data)
 
 
 def without_messages(data: bytes, first: int, separator: str) -> tuple[bytes, int]:

@@ -87,6 +87,10 @@ def test_each_way_of_logging(read_text, stamp, top, row):
         assert table.columns[name][np.isfinite(table.columns["Raw"])].tolist() == values
 
 
+def test_stamps_inside_quotes(read_text):
+    assert_columns(read_text('"10:15:00.010 -> a","b"\n"10:15:01.010 -> 1","2"\n'), {"a": [1], "b": [2]})
+
+
 def test_messages_among_stamped_rows(read_text):
     lines = ["raw,grams", "8000,0", "Tare done", "12200,10", "16400,20"]
     table = read_text("".join(f"10:15:00.010 -> {line}\n" for line in lines))

@@ -91,6 +91,15 @@ def test_without_a_header(read_text):
         read_text(ROWS, names="adc")
 
 
+@pytest.mark.parametrize("cell", ["inf", "#DIV/0!", "about 0.2"])
+def test_a_spoiled_first_row_is_not_a_header(read_text, cell):
+    assert "line 1" in read_text(f"1,2,{cell}\n3,4,0.5\n5,6,0.7\n").faults["column_3"]
+
+
+def test_full_width_digits_in_the_first_row(read_text):
+    assert read_text("1,2,\uff10\uff0e\uff12\n3,4,0.5\n5,6,0.7\n").columns["column_3"].tolist() == [0.2, 0.5, 0.7]
+
+
 def test_header_and_skip_overrule_the_search(read_text):
     assert_columns(read_text("junk\n400,410\n1,2\n", skip=1, header=True), {"400": [1], "410": [2]})
     assert len(read_text("cat,yes\ndog,no\n", header=False)) == 2
