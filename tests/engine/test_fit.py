@@ -55,8 +55,9 @@ def test_firmware_needs_the_inputs_named():
 def test_a_table_gets_a_net_only_where_it_needs_one():
     rng = np.random.default_rng(0)
     x, noise = rng.uniform(-1, 1, (200, 3)), rng.normal(0, 0.05, 200)
+    x = np.c_[x, rng.uniform(-1, 1, (200, 2))]
     bent = swarmfit.fit((x, x[:, 0] * x[:, 1] + noise))
-    assert bent.result["model"]["use"] == "mlp" and bent.scores["test"]["rmse"] < 0.07
+    assert bent.result["model"]["use"] == "mlp" and bent.scores["test"]["rmse"] < 0.08
     assert swarmfit.fit((x, x[:, 0] - x[:, 1] + noise)).scores["test"]["rmse"] < 0.07
 
 

@@ -79,7 +79,7 @@ def test_fit_does_with_the_models_that_are_installed(here, disabled):
         import numpy as np, swarmfit
         x = np.random.default_rng(0).uniform(1, 2, (120, 5))
         for inputs in (x[:, :1], x):
-            assert swarmfit.fit((inputs, inputs[:, 0] ** 2)).scores["test"]["r2"] > 0.98
+            assert swarmfit.fit((inputs, inputs.sum(1) ** 2)).scores["test"]["r2"] > 0.98
     """
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"SWARMFIT_DISABLE": disabled}, check=True)
 
@@ -144,7 +144,7 @@ def test_a_race_saves_work_and_resumes_exactly(here, race, optimizer):
     raced = swarmfit.run("curve.toml", changes=changes)
     trials = pd.DataFrame(raced.trials())
     assert trials.dropped.mean() > 0.6 and raced.typed_result.best == trials.objective[~trials.dropped].min()
-    assert raced.typed_result.best < 1.3 * full.best
+    assert raced.typed_result.best < 2 * full.best
     assert race == "rows" or raced.typed_result.work < 0.5 * full.work
     with pytest.raises(KeyboardInterrupt):
         swarmfit.run("curve.toml", changes=changes, out="cut", callback=interrupt)

@@ -127,11 +127,19 @@ def test_a_recalibration_names_its_mistyped_row():
     assert "Left out line 16 " in notes(run) and run.predict([1419]) == pytest.approx([40], abs=0.1)
 
 
+@pytest.mark.parametrize("count", [6, 7, 8, 12])
+@pytest.mark.parametrize("mistake", [1, 3])
+def test_one_mistake_among_few_points_is_found(count, mistake):
+    x = np.arange(count) * 1.5
+    y = 2 * x + 0.03 * x**2 + np.random.default_rng(0).normal(0, 0.01, count)
+    y[-2] += mistake
+    assert f"Left out row {count - 1} " in notes(swarmfit.run(LINEAR, data=(x, y)))
+
+
 def test_two_rows_that_could_each_be_the_wrong_one_stop_the_run():
-    x = np.array([0, 1, 2, 3, 4, 5, 6, 7, 20, 20.0])
-    y = 2 * x + np.random.default_rng(0).normal(0, 0.01, 10) + [0, 0, 0, 0, 0, 0, 0, 0, 0.15, -0.15] * np.array(1)
-    y[-2:] = 2 * x[-2:] + 0.02 * x[-2:] ** 2 * [1, -1]
-    with pytest.raises(swarmfit.InputError, match=r"Either row (9|10) .* or row (9|10) "):
+    x = np.array([0, 1, 2, 3, 4, 5, 6, 8, 8.0])
+    y = 2 * x + 0.05 * x**2 + np.append(np.random.default_rng(0).normal(0, 0.01, 7), [0.15, -0.15])
+    with pytest.raises(swarmfit.InputError, match=r"Either row (8|9) .* or row (8|9) "):
         swarmfit.run(LINEAR, data=(x, y))
 
 

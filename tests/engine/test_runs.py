@@ -112,7 +112,7 @@ def test_a_full_disk_and_changed_data(cli, here, monkeypatch):
         assert "No space left" in cli("run", "curve.toml", "--out", "out", code=1).stderr
     assert "swarmfit resume" in cli("predict", "out", "curve.csv", code=2).stderr
     original = (here / "curve.csv").read_text()
-    (here / "curve.csv").write_text(original + "5.55,2.3\n")
+    (here / "curve.csv").write_text(original + "5.55,2.356\n")
     assert "data has changed" in cli("resume", "out", code=2).stderr
     (here / "curve.csv").write_text(original)
     assert cli("resume", "out", "--json")["status"] == "finished"

@@ -33,7 +33,7 @@ def test_constraints_and_several_objectives():
     both = swarmfit.function(lambda x: np.c_[x**2, (x - 1) ** 2], [(-3, 3)], objectives=2, vectorized=True)
     front = swarmfit.minimize(both, optimizer="nsga2", evaluations=600)
     assert len(front.x) > 20 and front.x.min() > -0.05 and front.x.max() < 1.05
-    with pytest.raises(swarmfit.InputError, match="nsga2"):
+    with pytest.raises(swarmfit.InputError, match="handles several"):
         swarmfit.minimize(both, optimizer="pso")
 
 

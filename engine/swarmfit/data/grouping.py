@@ -117,7 +117,7 @@ def _by_setting(columns: Mapping[str, Array], roles: Roles) -> Grouping:
     found = [_levels(names[feature], x[:, feature], find_levels(x[:, feature])) for feature in features]
     levels = [each for each in found if has_few(each.labels)]
     by_answer = answer_levels(x, y)
-    if by_answer and len(levels) < len(features) and has_few(by_answer[0]):
+    if by_answer and has_few(by_answer[0]) and all(each.name != names[by_answer[1]] for each in levels):
         levels.append(_levels(roles.predict[0], y[:, 0], by_answer[0]))
     if len(levels) >= len(features):
         return Grouping(_by_position(points), levels=tuple(levels), grid=True)

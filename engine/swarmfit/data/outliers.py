@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmfit.data.neighbours import Expectation, expect, windows
+from swarmfit.data.neighbours import WINDOWS, Expectation, expect, windows
 from swarmfit.data.setpoints import MOST_INPUTS, set_points
 from swarmfit.machine.arrays import Array
 
@@ -44,6 +44,8 @@ def is_precise(x: Array, y: Array, share: float = PRECISE) -> bool:
     points = np.unique(np.column_stack([x, y])[:: -(-len(x) // MOST_POINTS)], axis=0)
     if len(points) < FEWEST_POINTS or x.shape[1] > MOST_INPUTS:
         return False
+    if len(points) <= 1.5 * WINDOWS[x.shape[1]][0]:  # then one mistake can spoil every fit but the one without it
+        return bool(_judge(points, np.arange(len(points)), np.inf).noise.min() <= share)
     sample = np.arange(0, len(points), -(-len(points) // 24))
     return bool(np.quantile(_judge(points, sample, np.inf).noise, 0.3) <= share)
 

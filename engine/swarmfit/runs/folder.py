@@ -35,6 +35,8 @@ class Stored:
         self.folder = folder
         self.registry = registry or Registry()
         """The plugins that it was made or opened with."""
+        self.within: Stored | None = None
+        """What holds this folder, so that a temporary one stays for as long as this is used."""
 
     @classmethod
     def create(cls, out: Folder | None, under: Folder | None, name: str, registry: Registry) -> Self:

@@ -67,6 +67,7 @@ def recalibrate(
 
     with locked(old.folder):
         new = type(old).create(out, old.folder / "recalibrations", "update", old.registry)
+        new.within = old
         write_manifest(new, scenario, dataset, [finalist.bound.variant.model.entry])
         write_models(new, Delivery(result, finalist), dataset, evaluator)
         new.write_result(result)

@@ -20,7 +20,7 @@ from swarmfit.training.describing import describe, front_points, thinned
 from swarmfit.training.evaluation import ModelEvaluator
 from swarmfit.training.finishing import Finalist, finish, turns_back
 from swarmfit.training.front import build_front, choose
-from swarmfit.training.limits import too_wrong, unmet
+from swarmfit.training.limits import clearly_within, too_wrong, unmet
 from swarmfit.training.nesting import Nesting
 from swarmfit.training.refitting import refit
 from swarmfit.training.result import BaselineScores, Sides
@@ -74,7 +74,10 @@ class ModelSearcher(Searcher):
                 finalist = choose(delivery.front, self.scenario.objective)
             else:
                 finalist = self._leader(quick, delivery.result.problems)
-            self._complete(delivery, finalist, quick)
+            predicted = self._test_predictions(finalist, quick)
+            if not quick:
+                finalist = self._hold_to_limits(delivery, finalist, predicted)
+            self._complete(delivery, finalist, predicted, quick)
             if extras and not quick:
                 self._add_baselines(delivery)
         return delivery
@@ -91,25 +94,31 @@ class ModelSearcher(Searcher):
         problems.append("The curve is not monotonic. Try a smaller model or more evaluations.")
         return bent
 
-    def _complete(self, delivery: Delivery, scored: Finalist, quick: bool) -> None:
-        """This is where the test rows score the choice."""
+    def _test_predictions(self, scored: Finalist, quick: bool) -> Array | None:
+        if self.nesting:
+            return None if quick else self.nesting.predictions()
+        return scored.graph.predict(self.dataset.test.x, self.host.jobs)
+
+    def _hold_to_limits(self, delivery: Delivery, chosen: Finalist, predicted: Array | None) -> Finalist:
+        """Lists the limits that the choice misses. Returns what to deliver."""
+        evaluator, problems = self.evaluator, delivery.result.problems
+        problems += unmet(chosen, evaluator)
+        if problems or predicted is None:
+            return chosen
+        objective, scorer, rows = evaluator.objective, evaluator.judge.scorer, self._test_rows()[0]
+        others = None if self.nesting else self.dataset.visible.problem.rows
+        broken = too_wrong(objective, scorer, chosen.graph, rows, predicted, "The test rows", others)
+        if broken and self.nesting and (clear := clearly_within(delivery.front or [chosen], evaluator)):
+            return clear
+        problems += broken
+        return chosen
+
+    def _complete(self, delivery: Delivery, scored: Finalist, predicted: Array | None, quick: bool) -> None:
         result, dataset, evaluator = delivery.result, self.dataset, self.evaluator
         rows, places = self._test_rows()
-        if self.nesting:
-            predicted = None if quick else self.nesting.predictions()
-        else:
-            predicted = scored.graph.predict(rows.x, self.host.jobs)
         test = self._scorecard(predicted)
-        if not quick:
-            result.problems += unmet(scored, evaluator)
         if predicted is not None and len(rows):
             delivery.tested = Tested(places, rows.y, predicted)
-            others = None if self.nesting else dataset.visible.problem.rows
-            if not (quick or result.problems):
-                scorer = evaluator.judge.scorer
-                result.problems += too_wrong(
-                    evaluator.objective, scorer, scored.graph, rows, predicted, "The test rows", others
-                )
 
         delivered = scored
         if self.scenario.split.refit == "all" and len(dataset.test) and not quick:

@@ -15,6 +15,9 @@ from swarmfit.training.evaluation import ModelEvaluator
 from swarmfit.training.finishing import Finalist
 from swarmfit.training.scoring import Scorer
 
+CLEARLY = 0.25
+"""Of the limit. A held-out error this small is not luck."""
+
 
 def too_large(objective: Objective, size: float | None, what: str) -> list[str]:
     if size and objective.max_size and size > objective.max_size:
@@ -70,6 +73,16 @@ def unmet(finalist: Finalist, evaluator: ModelEvaluator) -> list[str]:
             "readings on the device, or add the input that makes them differ."
         )
     return problems
+
+
+def clearly_within(finalists: list[Finalist], evaluator: ModelEvaluator) -> Finalist | None:
+    """The first that may be delivered although the nested test broke the limit.
+
+    That test chooses from fewer points than there are, so on a handful it fails curves that all of them settle.
+    """
+    limit = evaluator.objective.largest_error
+    clear = (each for each in finalists if limit and each.error <= CLEARLY * limit)
+    return next((each for each in clear if not unmet(each, evaluator)), None)
 
 
 def _too_few(visible: Visible, limit: float) -> str:
