@@ -13,6 +13,7 @@ from benchmarks.measuring import Row, cpu_seconds
 from benchmarks.peers.firmware import count
 from swarmfit import Brief, Deployment, Graph, Problem, Rows, ops
 from swarmfit.runs.saved import read_rows
+from swarmfit_cortexm.choosing.arithmetic import cheapest
 from swarmfit_cortexm.component import Component
 from swarmfit_cortexm.plan import Plan
 from swarmfit_cortexm.target import CortexM0, CortexM4, Firmware
@@ -66,8 +67,8 @@ def against_peers(
     for kind, goal in zip((CortexM0, CortexM4), goals, strict=True):
         target = kind(kind.Options(compiler="gcc", emulator="qemu", **options))
         built, where = deployed(target, graph, brief), f"{case}, {kind.board.core.title}"
-        plan = Plan.of(graph, brief, target.options, kind.board.core, thorough=False)
-        component = Component("model", plan.cheapest(), plan, brief)
+        plan, program = cheapest(Plan.of(graph, brief, target.options, kind.board.core, thorough=False))
+        component = Component("model", program, plan, brief)
         # emlearn has no convolutions.
         peers = {"emlearn": count(component, True)} if len(graph.input_shape) == 1 else {}
         peers["plain float C"] = count(component, False)

@@ -33,7 +33,7 @@ class Figures(NamedTuple):
 
 def source(component: Component, with_emlearn: bool) -> str:
     """Neighbouring scalings are merged and the clamp is left out, both of which favour the peer."""
-    graph, interface = component.plan.graph, component.plan.interface
+    graph, interface = component.plan.frame.without_tangents().graph, component.plan.interface
     chain = [
         ops.Scale(interface.step, interface.origin),
         *graph.ops[1:],

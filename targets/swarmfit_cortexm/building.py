@@ -7,6 +7,7 @@ from pathlib import Path
 from intelhex import IntelHex
 
 from swarmfit import DeployError
+from swarmfit_cortexm import disk
 from swarmfit_cortexm.boards import EMULATED, Board
 from swarmfit_cortexm.component import Component
 from swarmfit_cortexm.emulators import JOB
@@ -45,7 +46,7 @@ class Build:
     def example(self, board: Board, stack_bytes: int) -> Image:
         """Writes its sources, and firmware.elf, .hex and .bin."""
         component, plan = self.component, self.component.plan
-        slot = board.slot_bytes(component.slot_bytes) * plan.options.updates
+        slot = board.slot_bytes(component.slot_bytes) if plan.options.updates else 0
         adc_bits = plan.interface.sensor_bits
         main = component.render(
             "main.c", updates=plan.options.updates, reads_adc=bool(adc_bits), adc_bits=adc_bits or board.adc_bits
@@ -73,13 +74,21 @@ class Build:
         records.frombytes(image.flash)
         records.write_hex_file(text)
         for suffix, content in {"elf": elf, "bin": image.flash, "hex": text.getvalue().encode()}.items():
-            (self.folder / f"firmware.{suffix}").write_bytes(content)
+            with disk.writing(self.folder):
+                (self.folder / f"firmware.{suffix}").write_bytes(content)
         return image
 
     def _write(self, name: str, text: str, deliver: bool = True) -> None:
-        for root in (self.toolchain.scratch, self.folder)[: 1 + deliver]:
-            (root / name).parent.mkdir(exist_ok=True)
-            (root / name).write_text(text, encoding="utf-8", newline="\n")
+        with disk.writing():
+            _write_text(self.toolchain.scratch / name, text)
+        if deliver:
+            with disk.writing(self.folder):
+                _write_text(self.folder / name, text)
+
+
+def _write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="\n")
 
 
 def _source(name: str) -> str:

@@ -14,20 +14,28 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from swarmfit import Array, Brief
+from swarmfit import Array, Brief, DeployError
+from swarmfit_cortexm import flags
 from swarmfit_cortexm.blob import SEAL_BYTES, Blob
 from swarmfit_cortexm.integer import fixed
+from swarmfit_cortexm.integer.guarding import Check
 from swarmfit_cortexm.integer.layer import Layer
 from swarmfit_cortexm.integer.program import STACK_BUFFERS, Program
-from swarmfit_cortexm.integer.stage import Stage
+from swarmfit_cortexm.integer.stage import Stage, halves
+from swarmfit_cortexm.integer.surface import PLACE_BITS
 from swarmfit_cortexm.interface import Interface
+from swarmfit_cortexm.legend import gap_lines, input_lines, output_lines, quoted
 from swarmfit_cortexm.plan import Plan
 
 # Files of these names would hide a standard header, or cannot exist on Windows.
 TAKEN = re.compile(r"(?i)std\w*|string|math|time|limits|float|signal|assert|errno|con|prn|aux|nul|com\d|lpt\d")
+# The other kinds of stage always get a number, since log and exp are names of the C library.
+UNNUMBERED = ("load", "guard", "rescale", "curve", "surface")
 
 
-class Table(NamedTuple):
+class Member(NamedTuple):
+    """A table, as a member of `struct blob`."""
+
     name: str
     type: str
     members: list[str]
@@ -56,7 +64,7 @@ def c_name(title: str) -> str:
 
 def layout_id(name: str, interface: Interface, program: Program) -> int:
     """The name counts too, so that two models of one shape on one chip cannot take each other's blobs."""
-    described = [name, interface.to_dict(), *(stage.layout for stage in program.stages)]
+    described = [name, interface.to_dict(), *(stage.layout for stage in program.parts)]
     return zlib.crc32(json.dumps(described, default=int).encode())
 
 
@@ -81,8 +89,13 @@ class Component:
     @cached_property
     def _context(self) -> dict[str, Any]:
         steps, interface = list(self._steps()), self.plan.interface
-        tables = [_table(f"{step.name}_{name}", table) for step in steps for name, table in step.stage.tables.items()]
-        used = sum(table.nbytes for stage in self.program.stages for table in stage.tables.values())
+        checks = [self._check(check) for check in self.program.checks]
+        tables = [
+            _member(f"{step.name}_{name}", table)
+            for step in (*checks, *steps)
+            for name, table in step.stage.tables.items()
+        ]
+        used = sum(table.nbytes for stage in self.program.parts for table in stage.tables.values())
         return {
             "name": self.name,
             "NAME": self.name.upper(),
@@ -93,6 +106,9 @@ class Component:
             "program": self.program,
             "routines": self.program.routines,
             "steps": steps,
+            "checks": checks,
+            "guards": self.plan.guards,
+            "most_counts": self.plan.most_counts,
             "tables": tables,
             "padding": -used % 8,
             "static_buffers": self.program.buffer_bytes > STACK_BUFFERS,
@@ -102,9 +118,17 @@ class Component:
             "slot_bytes": self.slot_bytes,
             "inputs": prod(interface.shape),
             "outputs": len(interface.resolution),
-            "input_lines": list(self._input_lines()),
-            "output_lines": list(self._output_lines()),
+            "input_lines": list(input_lines(self.plan, self.brief)),
+            "gap_lines": list(gap_lines(self.plan, self.brief)),
+            "output_lines": list(output_lines(self.plan, self.brief)),
         }
+
+    def _check(self, check: Check) -> Step:
+        reads = f"{self.name}_input" if check.reads == "input" else "int32_t"
+        name = f"check_{check.kind}"
+        signature = f"{name}({', '.join([*_parameters(name, check), f'const {reads} *in'])})"
+        arguments = [*(f"blob->{name}_{key}" for key in check.tables), check.reads]
+        return Step(check, name, "static", signature, arguments, reads, "")
 
     def _steps(self) -> Iterator[Step]:
         stages, buffers, count = self.program.functions, self.program.buffers, Counter[str]()
@@ -112,62 +136,34 @@ class Component:
         for index, stage in enumerate(stages):
             count[stage.kind] += 1
             alone = sum(other.kind == stage.kind for other in stages) == 1
-            # log, exp and the like are the C library's names.
-            name = f"{stage.kind}{'' if alone and stage.kind in ('load', 'rescale', 'curve') else count[stage.kind]}"
+            name = stage.kind if alone and stage.kind in UNNUMBERED else f"{stage.kind}{count[stage.kind]}"
             writes = "uint16_t" if stage.short else "int32_t"
             target = "output" if stage is stages[-1] else self.program.buffer(index)
             if len(buffers.get(target, ())) > 1:
                 target += ".narrow" if stage.short else ".wide"
-            parameters = [f"const {_type(f'{name}_{key}', table)} *{key}" for key, table in stage.tables.items()]
-            out = f"{writes} *{'RESTRICT ' * (isinstance(stage, Layer) and stage.keeps_inputs)}out"
-            signature = f"{name}({', '.join([*parameters, f'const {reads} *in', out])})"
+            restrict = "RESTRICT " if isinstance(stage, Layer) and stage.keeps_inputs else ""
+            parameters = [*_parameters(name, stage), f"const {reads} *in", f"{writes} *{restrict}out"]
+            signature = f"{name}({', '.join(parameters)})"
             if len(signature) > 104:
                 signature = signature.replace(f", const {reads} *in,", f",\n    const {reads} *in,")
             turns = self.program.turns.stages
-            share = f" + member * {stage.shape[2]}" * (0 < index < turns)
+            share = f" + member * {stage.shape[2]}" if 0 < index < turns else ""
             tables = (f"blob->{name}_{key}{share}" for key in stage.tables)
-            arguments = [*tables, source, target + share * (index == turns - 1)]
+            arguments = [*tables, source, target + share if index == turns - 1 else target]
             linkage = "STAGE" if isinstance(stage, Layer) and stage.size > 1 else "static"
             yield Step(stage, name, linkage, signature, arguments, reads, writes)
             source, reads = target, writes
 
-    def _input_lines(self) -> Iterator[str]:
-        interface, names = self.plan.interface, self.brief.inputs
-        first, last = self.plan.range
-        ends = [interface.decode(interface.per_channel(end)).ravel() for end in (first, last)]
-        for index in range(interface.shape[0]):
-            name = _quoted(names[min(index, len(names) - 1)])
-            if divider := interface.divider:
-                rest = f"({2 ** (interface.adc_bits or 0)} - code)"
-                share = f"code / {rest}" if divider.sensor == "low" else f"{rest} / code"
-                meaning = f"{divider.resistance:.12g} * {share}"
-            else:
-                meaning = _line(interface.origin[index], "code", interface.step[index])
-            place = f"channel {index}" if len(interface.shape) > 1 else f"input[{index}]"
-            span = f" ({ends[0][index]:.12g} to {ends[1][index]:.12g})" if meaning != "code" else ""
-            adc = f" of a {bits}-bit ADC" if (bits := self.plan.options.input_bits) else ""
-            yield f"{place}: {name} = {meaning}, for codes{adc} from {first[index]} to {last[index]}{span}"
 
-    def _output_lines(self) -> Iterator[str]:
-        chance = "the probability of " * (self.brief.problem.task == "classification")
-        interface = self.plan.interface
-        y = self.plan.probes.y + interface.baseline
-        for index, name in enumerate(self.brief.outputs):
-            meaning = _line(interface.baseline[index], "count", interface.resolution[index])
-            digits = 12 if interface.baseline[index] else 6
-            seen = f"from {y[:, index].min():.{digits}g} to {y[:, index].max():.{digits}g}"
-            yield f"output[{index}]: {chance}{_quoted(name)} = {meaning}, seen {seen}"
-
-
-def _line(origin: float, variable: str, step: float) -> str:
-    return f"{origin:.15g} + " * bool(origin) + variable + f" * {step:.12g}" * bool(step != 1)
+def _parameters(name: str, stage: Stage) -> list[str]:
+    return [f"const {_type(f'{name}_{key}', table)} *{key}" for key, table in stage.tables.items()]
 
 
 def _type(name: str, table: Array) -> str:
     return f"struct {name}" if table.dtype.names else f"{table.dtype.name}_t"
 
 
-def _table(name: str, table: Array) -> Table:
+def _member(name: str, table: Array) -> Member:
     kinds = {member: table.dtype[member] for member in table.dtype.names or ()}
     members = [f"{kind.base.name}_t {member}{''.join(f'[{n}]' for n in kind.shape)}" for member, kind in kinds.items()]
     if kinds:
@@ -175,7 +171,7 @@ def _table(name: str, table: Array) -> Table:
         lines = [line for row in rows for line in _lines(f"{_braced(row)},", 112, " ")]
     else:
         lines = _wrapped(table, 112)
-    return Table(name, _type(name, table), members, len(table), lines)
+    return Member(name, _type(name, table), members, len(table), lines)
 
 
 def _braced(values: Any) -> str:
@@ -191,10 +187,8 @@ def _lines(text: str, width: int, hanging: str) -> list[str]:
     return textwrap.wrap(text, width, subsequent_indent=hanging, break_on_hyphens=False)
 
 
-def _quoted(text: str) -> str:
-    """The user's text for a C comment, as a JSON string that cannot end it, nest in it, or form a trigraph."""
-    escaped = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in json.dumps(text, ensure_ascii=False))
-    return re.sub(r"(?<=\*)/|(?<=/)\*|(?<=\?)\?", lambda found: f"\\u{ord(found[0]):04x}", escaped)
+def _unknown(what: str) -> None:
+    raise DeployError(f"There is no C for {what}.")
 
 
 def _offset(*loops: tuple[str, int, int]) -> str:
@@ -210,6 +204,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(quoted=_quoted, braced=_braced, wrapped=_wrapped, hex=lambda word: f"0x{word:08X}u")
-    environment.globals.update(fixed=fixed, PORT=fixed.PORT, offset=_offset)
+    environment.filters.update(quoted=quoted, braced=_braced, wrapped=_wrapped, hex=lambda word: f"0x{word:08X}u")
+    environment.globals.update(
+        fixed=fixed, flags=flags, PLACE_BITS=PLACE_BITS, halves=halves, offset=_offset, unknown=_unknown
+    )
     return environment

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from swarmfit import DeployError
+from swarmfit_cortexm import disk
 from swarmfit_cortexm.cores import Core
 
 FLASH_BYTES = RAM_BYTES = 2**22
@@ -25,6 +26,10 @@ JOB, JOB_BYTES = 0x2100_0000, 2**24
 SYSTEM_CONTROL = 0xE000_E000
 SYSTICK_VALUE, RESET_CONTROL = 0x018, 0xD0C
 INSTALL = {"qemu": "install qemu-system-arm", "unicorn": 'run pip install "swarmfit[firmware]"'}
+
+
+class Crashed(DeployError):
+    """The firmware faulted or hung."""
 
 
 class Emulator(ABC):
@@ -51,8 +56,8 @@ class Emulator(ABC):
         `timed` bounds the instructions that will be timed at once, or is 0 if none will be.
         """
 
-    def _hung(self, seconds: float) -> DeployError:
-        return DeployError(f"The firmware hung: it had not finished after {seconds:.0f} s under {self.name}.")
+    def _hung(self, seconds: float) -> Crashed:
+        return Crashed(f"The firmware hung: it had not finished after {seconds:.0f} s under {self.name}.")
 
 
 class Qemu(Emulator):
@@ -69,12 +74,15 @@ class Qemu(Emulator):
             *("-global", f"nrf51-soc.sram-size={JOB + JOB_BYTES - RAM}"),
             *("-device", "loader,file=flash,force-raw=on", "-device", f"loader,file=job,addr={JOB},force-raw=on"),
         ]
-        with tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
+        with disk.writing(), tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
             Path(scratch, "flash").write_bytes(flash)
             Path(scratch, "job").write_bytes(job)
             said = self._converse(command, scratch, size, seconds)
-            if not (answer := Path(scratch, "answer")).exists():
-                raise DeployError(f"QEMU stopped early, or the firmware locked it up. It said: {said[-500:]}")
+            answer = Path(scratch, "answer")
+            if not answer.exists() and not disk.is_full(Path(scratch)):
+                raise Crashed(f"QEMU stopped early, or the firmware locked it up. It said: {said[-500:]}")
+            if not answer.exists() or answer.stat().st_size < size:
+                raise disk.full_scratch()
             return answer.read_bytes(), self.core.megahertz * 2**shift / 1000
 
     def _converse(self, command: list[str], scratch: str, size: int, seconds: float) -> str:
@@ -154,7 +162,7 @@ class Unicorn(Emulator):
         try:
             cpu.emu_start(reset(cpu), 2**32 - 2, timeout=int(seconds * 1e6))
         except unicorn.unicorn.UcError as error:
-            raise DeployError(f"The firmware faulted under unicorn: {error}.") from None
+            raise Crashed(f"The firmware faulted under unicorn: {error}.") from None
         if not finished:
             raise self._hung(seconds)
         return bytes(cpu.mem_read(JOB, size)), 1

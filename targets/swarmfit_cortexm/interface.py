@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from swarmfit import Array, Brief, DeployError, Graph, InputError, Problem, ops
+from swarmfit import Array, Brief, Graph, InputError, Problem
 from swarmfit_cortexm.integer.fixed import PORT
+from swarmfit_cortexm.integer.surface import MOST_INPUTS, takes_shape
 from swarmfit_cortexm.options import Divider, FirmwareOptions
 from swarmfit_cortexm.survey import survey
 from swarmfit_cortexm.tolerance import MOST_COUNTS, Tolerance
@@ -58,51 +59,28 @@ class Interface:
     def decode(self, codes: Array) -> Array:
         if self.divider and self.adc_bits:
             share = np.clip(codes / 2**self.adc_bits, 1e-15, 1 - 1e-15)
-            return self.divider.resistance * (share / (1 - share)) ** (1 if self.divider.sensor == "low" else -1)
+            ratio = share / (1 - share) if self.divider.sensor == "low" else (1 - share) / share
+            return self.divider.resistance * ratio
         return self.per_channel(self.origin) + codes * self.per_channel(self.step)
 
     def encode(self, x: Array) -> Array:
-        return np.clip(np.rint(self._place(x.reshape(len(x), *self.shape))), *self.extremes).astype(np.int64)
+        return np.clip(np.rint(self.place(x.reshape(len(x), *self.shape))), *self.extremes).astype(np.int64)
 
     def blur(self, graph: Graph, x: Array) -> tuple[Array, Array]:
         """For a sample of rows: the outputs, and how far half a code moves them. Whole counts are not rounded."""
         x = x[np.unique([*range(0, len(x), max(1, len(x) // SAMPLE_ROWS)), *_ends(x)])]
         counted = (self.per_channel(self.step) == 1) & (x == np.rint(x)).all(0) & (self.divider is None)
-        halves = np.random.default_rng(0).choice([-0.5, 0.5], x.shape) * ~counted
-        moved = (self.decode(self._place(x) + sign * halves) for sign in (1, -1))
+        halves = np.where(counted, 0, np.random.default_rng(0).choice([-0.5, 0.5], x.shape))
+        moved = (self.decode(self.place(x) + sign * halves) for sign in (1, -1))
         y, *others = np.split(graph.predict(np.concatenate([x, *moved])), 3)
         return y, np.abs(np.array(others) - y).max(0)
 
-    def _place(self, x: Array) -> Array:
+    def place(self, x: Array) -> Array:
+        """The codes of these values, not rounded."""
         if self.divider and self.adc_bits:
             share = np.maximum(x, 0) / (np.maximum(x, 0) + self.divider.resistance)
             return 2**self.adc_bits * (share if self.divider.sensor == "low" else 1 - share)
         return (x - self.per_channel(self.origin)) / self.per_channel(self.step)
-
-    def framed(self, graph: Graph, problem: Problem) -> Graph:
-        """`graph`, less the baseline, and opening with a clamp of each channel to the range that is accepted."""
-        if isinstance(first := graph.ops[0], ops.Clamp):
-            low, high, rest = first.low, first.high, graph.ops[1:]
-        else:
-            (low, high), rest = map(self.per_channel, survey(problem)[0][:2]), graph.ops
-        if self.narrowed:
-            low, high = np.clip(self.narrowed[0], low, high), np.clip(self.narrowed[1], low, high)
-        if self.baseline.any():
-            rest = (*rest, ops.Scale(np.ones(1), -self.baseline))
-        zeros = self.per_channel(np.zeros(self.shape[0]))
-        return Graph(graph.input_shape, (ops.Clamp(low + zeros, high + zeros), *rest))
-
-    def codes_within(self, clamp: ops.Op) -> tuple[Array, Array]:
-        """For each channel, the first and the last code whose value `clamp` leaves alone."""
-        assert isinstance(clamp, ops.Clamp)
-        ends = np.sort([self._place(clamp.low).ravel(), self._place(clamp.high).ravel()], axis=0)
-        if ends.min() < max(self.extremes[0], -2 * PORT) or ends.max() > min(self.extremes[1], 2 * PORT):
-            raise DeployError(
-                "The input range does not fit the firmware's input type at its resolution. Lower model.extrapolate, or "
-                "deploy with an input_range or a coarser input_resolution; a device in the field then needs a reflash."
-            )
-        first, last = np.ceil(ends[0] - 1e-6), np.floor(ends[1] + 1e-6)
-        return first.astype(np.int64), np.maximum(first, last).astype(np.int64)
 
     def to_dict(self) -> dict[str, Any]:
         arrays = {key: getattr(self, key).tolist() for key in ARRAYS}
@@ -133,6 +111,10 @@ def check_options(options: FirmwareOptions, problem: Problem) -> None:
                 raise InputError(f"{key} describes a single input and this model has {inputs}. Remove it.")
         if options.arithmetic == "curve":
             raise InputError(f'arithmetic = "curve" needs a single input and this model has {inputs}. Use "auto".')
+    if options.arithmetic == "surface" and not takes_shape(problem.input_shape):
+        raise InputError(
+            f'arithmetic = "surface" needs 2 to {MOST_INPUTS} inputs and this model has {inputs}. Use "auto".'
+        )
     if options.input_range and (options.input_range.low >= high or options.input_range.high <= low):
         raise InputError(f"input_range holds none of the data: {data}. Give it in the data's units.")
     if options.divider and not (low > 0 and 0.01 < options.divider.resistance / (low * high) ** 0.5 < 100):

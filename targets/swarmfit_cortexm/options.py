@@ -1,4 +1,4 @@
-"""The keys of a `[[deploy]]` table, which all four targets share."""
+"""The keys of a `[[deploy]]` table, which all the firmware targets share."""
 
 import re
 from typing import Literal, Self
@@ -23,7 +23,7 @@ class FirmwareOptions(Options):
     input_bits: int | None = Field(None, ge=1, le=24)
     """The ADC's width. The inputs are then its codes, unless `full_scale` or `divider` says what a code stands for."""
     input_range: Interval | None = None
-    """Saturate and flag a single input outside this range, in the data's units. Default: the calibrated range."""
+    """Saturate and flag a single input outside this range, in the data's units. Default: as the model does."""
     input_resolution: float | None = Field(None, gt=0)
     """What one count of an input is worth. Default: 1 for counts such as ADC codes, or a fine power of ten."""
     full_scale: Interval | None = None
@@ -34,9 +34,10 @@ class FirmwareOptions(Options):
     """What one count of an output is worth. Default: a power of ten well below the tolerance."""
     tolerance: float | None = Field(None, gt=0)
     """How far an output may stray from the float model's, in output units. Default: 5% of its held-out RMSE."""
-    arithmetic: Literal["auto", "curve", "net", "int8", "int16", "int32"] = "auto"
-    """How to compute. "curve" fits polynomial pieces to a whole model of one input; "int8", "int16" and "int32" run
-    its layers with weights of that width; "net" takes the cheapest of those three. "auto" prefers a curve."""
+    arithmetic: Literal["auto", "curve", "surface", "net", "int8", "int16", "int32"] = "auto"
+    """How to compute. "curve" fits polynomial pieces to a whole model of one input, and "surface" patches to one of 2
+    to 4 inputs. "int8", "int16" and "int32" run its layers with weights of that width, and "net" takes the cheapest of
+    those three. "auto" takes a curve for one input, a surface where that is needed or clearly cheaper, or "net"."""
     monotonic: bool = True
     """Require that the firmware of a monotonic model of one input is monotonic over every code."""
     updates: bool = True

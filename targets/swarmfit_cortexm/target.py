@@ -4,24 +4,28 @@ import tempfile
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from math import prod
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 from swarmfit import Brief, DeployError, Deployment, Estimate, Graph, InputError, Problem, Target
-from swarmfit_cortexm import boards, protocol
+from swarmfit_cortexm import boards, disk, protocol
 from swarmfit_cortexm.blob import HEADER_BYTES, Blob
 from swarmfit_cortexm.building import Build, TooLarge
+from swarmfit_cortexm.choosing.arithmetic import cheapest, refitted
 from swarmfit_cortexm.component import Component, c_name, layout_id
 from swarmfit_cortexm.costs import costs
-from swarmfit_cortexm.emulators import Emulator
+from swarmfit_cortexm.emulators import Crashed, Emulator
 from swarmfit_cortexm.integer.fixed import Unfit
+from swarmfit_cortexm.integer.lowering import OPERATORS
 from swarmfit_cortexm.integer.program import Program
+from swarmfit_cortexm.integer.surface import takes_shape
 from swarmfit_cortexm.interface import check_options
-from swarmfit_cortexm.manifest import PARAMETERS, VERIFICATION, Manifest, read_file
+from swarmfit_cortexm.manifest import PARAMETERS, Manifest, damaged_verification, read_file
 from swarmfit_cortexm.options import FirmwareOptions
-from swarmfit_cortexm.plan import Plan
+from swarmfit_cortexm.plan import Fixed, Plan
 from swarmfit_cortexm.tolerance import Tolerance
 from swarmfit_cortexm.toolchain import Image, Toolchain
 from swarmfit_cortexm.verification import Verdict, verify
@@ -30,29 +34,36 @@ from swarmfit_cortexm.verification import Verdict, verify
 class Firmware(Target):
     Options = FirmwareOptions
     options: FirmwareOptions
+    operators = OPERATORS
     board: ClassVar[boards.Board]
+
+    def lacks(self, graph: Graph) -> set[str]:
+        """A curve or a surface is fitted to what the graph computes, whatever its operators are."""
+        few_inputs = prod(graph.input_shape) == 1 or takes_shape(graph.input_shape)
+        if few_inputs and self.options.arithmetic in ("auto", "curve", "surface"):
+            return set()
+        return graph.without_tangents().operators - self.operators
 
     def check(self, problem: Problem) -> None:
         check_options(self.options, problem)
 
     def estimate(self, graph: Graph, brief: Brief) -> Estimate:
-        plan = Plan.of(graph, brief, self.options, self.board.core, thorough=False)
-        program = plan.cheapest()
+        plan, program = cheapest(Plan.of(graph, brief, self.options, self.board.core, thorough=False))
         return Estimate(*costs(program, plan.core), partial(plan.predict, program))
 
     def deploy(self, graph: Graph, brief: Brief, folder: Path) -> Deployment:
         self.check(brief.problem)
         core = self.board.core
         emulator = Emulator.find(self.options.emulator, core)
-        with tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
+        with disk.writing(), tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
             toolchain = Toolchain.find(self.options.compiler, core, Path(scratch))
             plan = Plan.of(graph, brief, self.options, core)
-            if plan.interface.single and plan.saturates(plan.interface.decode(plan.probes.codes)):
+            if plan.interface.single and plan.saturates(plan.probes.y[~plan.probes.outside]):
                 raise DeployError(
                     "Within its input range the model's outputs outgrow 32 bits at this resolution. Lower "
                     "model.extrapolate, or set input_range or a coarser output_resolution."
                 )
-            program = plan.cheapest()
+            plan, program = cheapest(plan)
             component = Component(self.options.name or c_name(brief.name), program, plan, brief)
             build = Build(component, toolchain, folder)
             verification = Image.read(build.verification()).flash
@@ -76,13 +87,14 @@ class Firmware(Target):
             limit=plan.tolerance.limit,
             updates=self.options.updates,
             sizes=sizes,
+            guards=plan.guards,
         )
         manifest.write(folder, component.blob, verification)
         return replace(_deployment(manifest, emulator, plan, program, verdict, notes), input_rounding=moved)
 
     def recalibrate(self, graph: Graph, brief: Brief, deployed: Path, folder: Path) -> Deployment:
         manifest, core = Manifest.read(deployed), self.board.core
-        verification = read_file(deployed / VERIFICATION)
+        verification = manifest.read_verification(deployed)
         if manifest.core != core.title:
             raise InputError(f"{deployed} was built for the {manifest.core}. Name the target that built it.")
         if not manifest.updates:
@@ -94,19 +106,25 @@ class Firmware(Target):
         if not tolerance.stated:  # a luckier estimate of the model's error is no reason to reflash
             tolerance = replace(tolerance, limit=np.maximum(tolerance.limit, manifest.limit))
         emulator = Emulator.find(self.options.emulator, core)
-        plan = Plan.of(graph, brief, self.options, core, fixed=(interface, tolerance))
-        if plan.saturates(brief.problem.rows.x):
+        fixed = Fixed(interface, tolerance, manifest.guards, curve=manifest.arithmetic.degree > 0)
+        plan = Plan.of(graph, brief, self.options, core, fixed=fixed)
+        if plan.saturates(plan.graph.predict(brief.problem.rows.x)):
             raise _reflash("its outputs are so large that the image would saturate")
         try:
-            program = plan.refitted(manifest.arithmetic)
+            plan, program = refitted(plan, manifest.arithmetic)
         except Unfit as reason:
             raise _reflash(str(reason)) from None
         if layout_id(manifest.name, interface, program) != manifest.layout:
             raise _reflash("its layers are not the image's")
-        if plan.judge(program)[0] > 1:
+        if plan.judge(program).used > 1:
             raise _reflash(f"{manifest.arithmetic} no longer keep it within its tolerance")
         blob = Blob(manifest.layout, program.parameters)
-        verdict = verify(emulator, verification, plan, program, bytes(blob))
+        try:
+            verdict = verify(emulator, verification, plan, program, bytes(blob))
+        except Crashed:
+            if manifest.checksum is None:  # it ran when it was deployed, and nothing else vouches for its code
+                raise damaged_verification(deployed) from None
+            raise
         if not verdict.failures:
             manifest.write(folder, blob, verification)
         note = f"The deployed image's own update code installed the blob of {blob.size:,} bytes first."
@@ -188,7 +206,8 @@ def _deployment(
     ran = f"{manifest.name}.c ({program.arithmetic}), compiled by {manifest.compiler}, ran on {emulator.name}"
     limit = np.maximum(plan.tolerance.limit, plan.tolerance.rounding)
     passed = (
-        f"It is bit-identical to the integer reference and strays at most {verdict.strayed:.3g} from the float model"
+        "It is bit-identical to the integer reference, has the model's flags, and in the calibrated range strays at "
+        f"most {verdict.strayed:.3g} from the float model"
     )
     monotonic = ", and is as monotonic" if plan.probes.direction.any() else ""
     timed = [] if emulator.times_quickly else ["Instructions and stack were measured on a sample of the vectors."]
@@ -206,11 +225,13 @@ def _deployment(
             f"{ran}'s {manifest.core} for {plan.probes.summary}.",
             *(verdict.failures or [f"{passed}{monotonic}."]),
             *timed,
+            *plan.notes,
             *notes,
         ),
         details={
             "compiler": manifest.compiler,
             "arithmetic": str(program.arithmetic),
+            "instructions_in_range": verdict.instructions_in_range,
             "tolerance": limit.tolist(),
             "input_resolution": None if plan.interface.divider else plan.interface.step.tolist(),
             "input_origin": plan.interface.origin.tolist(),

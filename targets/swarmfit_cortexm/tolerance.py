@@ -8,12 +8,12 @@ from swarmfit import Array, Brief
 from swarmfit_cortexm.options import FirmwareOptions
 from swarmfit_cortexm.survey import survey
 
-ERROR_SHARE = 0.05  # by the triangle inequality, straying this share of the RMSE raises the RMSE by at most as much
 RELATIVE = 1e-3  # of the value itself, for outputs that span decades
 DECADES = 100
 FINEST = 1e-6  # of the range: a model's error can be zero
 FINEST_CHANCE = 1e-3
 WITHOUT_ERROR = 1e-4  # of the range, where no rows were held out
+LOOSER = 10  # times the limit, for rows outside the calibrated range, which are flagged
 MOST_COUNTS = 2e8  # leaves room for drift below the count at which outputs saturate
 
 
@@ -39,7 +39,8 @@ class Tolerance:
         if stated := options.tolerance or brief.allowed_deviation:
             limit = np.full(len(span), stated)
         else:
-            limit = WITHOUT_ERROR * span if brief.error is None else ERROR_SHARE * np.nan_to_num(brief.error)
+            harmless = brief.harmless_deviation
+            limit = WITHOUT_ERROR * span if harmless is None else harmless
             limit = np.maximum(limit, (FINEST_CHANCE if chances else FINEST) * span)
         least = np.where((low > 0) & (high > DECADES * low) & (options.tolerance is None), low, np.inf)
         if counts:
@@ -61,16 +62,23 @@ class Tolerance:
         """1 near the data's range. Far outside it, where a net extrapolates, deviation counts in proportion."""
         return np.maximum(1, np.abs(y - self.middle) / self.span)
 
-    def at(self, y: Array) -> Array:
-        """The deviation allowed where the graph gives `y`."""
+    def at(self, y: Array, outside: Array | None = None) -> Array:
+        """The deviation allowed where the graph gives `y`. `outside` marks the rows beyond the calibrated range."""
         allowed = np.minimum(self.limit * self.reach(y), RELATIVE * np.maximum(np.abs(y), self.least))
-        return np.maximum(allowed, self.rounding)
+        allowed = np.maximum(allowed, self.rounding)
+        if outside is None:
+            return allowed
+        return np.where(outside[..., None], self.loosened(np.maximum(self.limit, self.rounding), y, outside), allowed)
 
-    def used(self, counts: Array, y: Array) -> float:
+    def loosened(self, limit: Array, y: Array, outside: Array) -> Array:
+        """`limit`, with more allowed in the rows that are `outside` the calibrated range."""
+        return np.where(outside[..., None], LOOSER * limit * self.reach(y), limit)
+
+    def used(self, counts: Array, y: Array, outside: Array) -> float:
         """The largest share of the allowance that `counts` take, beyond the half count that rounding must."""
         rounding = self.resolution / 2
-        return float(np.max((np.abs(counts * self.resolution - y) - rounding) / (self.at(y) - rounding)))
+        return float(np.max((np.abs(counts * self.resolution - y) - rounding) / (self.at(y, outside) - rounding)))
 
     def deviation(self, counts: Array, y: Array) -> float:
         """The largest deviation, as a share of the output range."""
-        return float(np.max(np.abs(counts * self.resolution - y) / (self.span * self.reach(y))))
+        return float(np.max(np.abs(counts * self.resolution - y) / (self.span * self.reach(y)), initial=0))

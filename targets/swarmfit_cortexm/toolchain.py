@@ -12,6 +12,7 @@ from typing import NamedTuple
 from elftools.elf.elffile import ELFFile
 
 from swarmfit import DeployError, cache_folder
+from swarmfit_cortexm import disk
 from swarmfit_cortexm.cores import Core
 
 SECONDS = 180
@@ -100,4 +101,8 @@ class Toolchain:
             raise DeployError(f"{self.title} did not run: {error}. Reinstall it, or set another compiler.") from None
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()[-1500:]
+            if self.name == "zig" and disk.is_full(cache_folder()):
+                raise disk.full_disk(cache_folder())
+            if disk.is_full(self.scratch) or any(words in said for words in disk.TOOLS_SAY):
+                raise disk.full_scratch()
             raise DeployError(f"{self.title} could not build the firmware. Try another compiler. It said:\n{said}")

@@ -1,45 +1,16 @@
-"""The stages that treat each value alike: loading the input, changing scale, log, exp and softmax."""
+"""The stages that treat each value alike: changing scale, log, exp and softmax."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from swarmfit import Array
+from swarmfit_cortexm.flags import SATURATED
 from swarmfit_cortexm.integer import fixed
 from swarmfit_cortexm.integer.fixed import LOG_BITS, ONE, PORT, Unfit, integers
-from swarmfit_cortexm.integer.stage import OUT_OF_RANGE, SATURATED, Format, Stage, Work, flag, records
+from swarmfit_cortexm.integer.stage import Format, Stage, Work, flag, records
 
 MARGIN = 4  # counts that a change of scale keeps clear of a bound that its rounding must not cross
-
-
-@dataclass(frozen=True, eq=False)
-class Load(Stage):
-    """Saturates the input, and spreads its calibrated range over `bits` bits."""
-
-    kind = "load"
-    bits: int
-
-    @classmethod
-    def of(cls, codes: Format, bits: int, weighable: bool) -> tuple["Load", Format]:
-        span = codes.high - codes.low
-        exact = span < 2**bits
-        gain = np.where(exact, (2**bits - 1) // np.maximum(span, 1) << (32 - bits), (2**32 - 1) // np.maximum(span, 1))
-        table = records(first=("i4", codes.low), span=("u4", span), gain=("u4", gain))
-        per_count = 2.0 ** (32 - bits) / gain
-        offset = (codes.low + np.where(exact, 0, per_count / 2)) * codes.gain + codes.offset
-        high = span * gain >> (32 - bits)
-        loaded = Format(codes.shape, codes.gain * per_count, offset, 0 * high, high, weighable)
-        return cls({"range": table}, codes.shape, bits < 16, True, bits), loaded
-
-    def __call__(self, q: Array, status: Array) -> Array:
-        offset = q - self.column("range", "first")
-        inside = np.clip(offset, 0, self.column("range", "span"))
-        flag(status, inside != offset, OUT_OF_RANGE)
-        return inside * self.column("range", "gain") >> (32 - self.bits)
-
-    @property
-    def work(self) -> Work:
-        return {"load": (1, self.size)}
 
 
 @dataclass(frozen=True, eq=False)

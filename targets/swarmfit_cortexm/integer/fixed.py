@@ -23,6 +23,12 @@ def multiply_high(a: Array, b: Array) -> Array:
     return (a * b) >> 32
 
 
+def multiply_rough(a: Array, b: Array) -> Array:
+    """Up to 2 less than `multiply_high`, as it leaves out the carries between the 16-bit halves."""
+    a_low, a_high, b_low, b_high = a & 0xFFFF, a >> 16, b & 0xFFFF, b >> 16
+    return a_high * b_high + (a_high * b_low >> 16) + (a_low * b_high >> 16)
+
+
 def centred(offset: Array, up: Array | int) -> Array:
     """The low 32 bits of `offset << up`, as a fraction from -1/2 to 1/2 in units of 2 ** -32."""
     return ((offset << up) & 0xFFFFFFFF) - 2**31

@@ -6,17 +6,19 @@ some input, so bounding the full sum over all inputs proves that no accumulator 
 
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, assert_never
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from swarmfit import Array, ops
+from swarmfit_cortexm.flags import SATURATED
 from swarmfit_cortexm.integer import fixed
 from swarmfit_cortexm.integer.fixed import ACCUMULATOR, FRACTION_BITS, SIGMOID_PIECES, Unfit, integers
-from swarmfit_cortexm.integer.stage import SATURATED, Arithmetic, Format, Stage, Work, flag, records
+from swarmfit_cortexm.integer.stage import Arithmetic, Format, Stage, Work, flag, records
 
 UNROLLED = 16  # the longest run of products that is written out in full
+POOLINGS = ("max", "mean", "stochastic")
 
 
 class Block(NamedTuple):
@@ -84,7 +86,7 @@ class Layer(Stage):
             gains, offsets = np.full(units, count), np.full(units, offset + count / 2)
         elif block.activation == "none":
             gains, offsets = 1 / scale, zero
-        else:
+        elif block.activation in ("relu", "linear"):
             top = np.maximum(most - zero, 0) + margin
             if block.activation == "relu":
                 # The bound over all inputs grows with every layer, and would leave few bits for the real ones.
@@ -92,6 +94,8 @@ class Layer(Stage):
             shift = np.clip(np.rint(np.log2(scale * top / full)), *((-30, 0) if arithmetic.wide else (0, 24)))
             scale = np.minimum(scale, full * 2**shift / top)
             rounding, gains, offsets = np.floor(2**shift / 2), 2**shift / scale, zero
+        else:
+            raise Unfit(f"layers have no activation {block.activation!r}")
 
         exact = weight * scale[:, None] * product_unit
         stored = np.rint(exact)
@@ -104,6 +108,8 @@ class Layer(Stage):
             raise Unfit("an accumulator could overflow")
 
         pool = block.pool or ops.Pool("max", 1, 1)
+        if pool.kind not in POOLINGS:
+            raise Unfit(f"layers have no pooling {pool.kind!r}")
         shape = ((source.shape[0] - height + 1) // pool.height, (source.shape[1] - width + 1) // pool.width, units)
         dense = (height, width) == source.shape[:2] and block.groups == 1
         lifted = not dsp and arithmetic.weight_bits == 16 and dense and units >= 8 and stored.shape[1] >= 6
@@ -147,6 +153,12 @@ class Layer(Stage):
         shares = min(members, self.groups)
         shape, source = (*self.shape[:2], self.shape[2] // members), (*self.source[:2], self.source[2] // shares)
         return replace(self, shape=shape, source=source, groups=self.groups // shares)
+
+    @property
+    def layout(self) -> list[object]:
+        # Images in the field were hashed with an arithmetic that had nothing about surfaces.
+        before_surfaces = Arithmetic._fields.index("degrees")
+        return [entry[:before_surfaces] if isinstance(entry, Arithmetic) else entry for entry in super().layout]
 
     @property
     def cells(self) -> int:
@@ -213,7 +225,7 @@ class Layer(Stage):
         height, width, units = self.shape
         patches = sliding_window_view(q if self.arithmetic.wide else q.astype(float), self.kernel, (1, 2))
         patches = np.moveaxis(patches[:, : height * self.window[0], : width * self.window[1]], 3, -1)
-        weight = self.column("unit", "weight") - 2**15 * self.lifted
+        weight = self.column("unit", "weight") - (2**15 if self.lifted else 0)
         parts = zip(np.split(patches, self.groups, -1), np.split(weight, self.groups), strict=True)
         sums = np.concatenate([self._sums(x.reshape(-1, weight.shape[1]), rows) for x, rows in parts], axis=1)
         sums = (sums + self.column("unit", "bias")).reshape(len(q), height, self.window[0], width, -1, units)
@@ -224,9 +236,11 @@ class Layer(Stage):
             if self.arithmetic.wide:
                 return (active >> self.cell_bits).sum((2, 4))
             return (active.sum((2, 4)) + (1 << self.cell_bits >> 1)) >> self.cell_bits
-        active = np.maximum(active - self.floor, 0) >> self.square_shift
-        total = active.sum((2, 4))
-        return (np.square(active).sum((2, 4)) + total // 2) // np.maximum(total, 1) << self.square_shift
+        if self.pooling == "stochastic":
+            active = np.maximum(active - self.floor, 0) >> self.square_shift
+            total = active.sum((2, 4))
+            return (np.square(active).sum((2, 4)) + total // 2) // np.maximum(total, 1) << self.square_shift
+        assert_never(self.pooling)
 
     def _sums(self, x: Array, weight: Array) -> Array:
         if self.arithmetic.wide:
@@ -242,11 +256,16 @@ class Layer(Stage):
             value = np.maximum(sums, 0) << shift if wide else np.maximum(sums, 0) >> shift
             flag(status, value > full, SATURATED)
             return np.minimum(value, full)
-        if wide:
+        if self.finish == "sigmoid":
+            return self._sigmoid(sums, shift)
+        assert_never(self.finish)
+
+    def _sigmoid(self, sums: Array, shift: Array) -> Array:
+        if self.arithmetic.wide:
             series, piece = fixed.sigmoid_series(self.arithmetic.sigmoid)[0], np.abs(sums) >> shift
             tail = fixed.horner(series[np.minimum(piece, SIGMOID_PIECES - 1)], fixed.centred(np.abs(sums), 32 - shift))
             tail = np.where(piece < SIGMOID_PIECES, np.maximum(tail, 0), 0)
-            return np.where(sums < 0, tail, full - tail)
+            return np.where(sums < 0, tail, self.arithmetic.full - tail)
         table, sign = fixed.sigmoid_table(self.arithmetic.sigmoid)[0], sums >> 31
         place = np.minimum((sums ^ sign) >> shift, (self.arithmetic.sigmoid << FRACTION_BITS) - 1)
         step = place >> FRACTION_BITS
@@ -269,25 +288,30 @@ class Layer(Stage):
     @property
     def work(self) -> Work:
         (rows, columns, run), arithmetic, sums = self.runs, self.arithmetic, self.size * self.cells
-        kind = "pair" if self.paired else "lifted" if self.lifted else f"{arithmetic.weight_bits}-bit"
-        written = (
-            prod(self.runs) * (self.cells if self.shares_loads else 1) if self.flat else self.stride + run % self.stride
-        )
+        if self.shares_loads:
+            product, written = "shared product", prod(self.runs) * self.cells
+        else:
+            kind = "pair" if self.paired else "lifted" if self.lifted else f"{arithmetic.weight_bits}-bit"
+            product, written = f"{kind} product", prod(self.runs) if self.flat else self.stride + run % self.stride
         loops = sum(count > 1 for count in (*self.shape[:2], self.groups, *self.window))
-        passes = 0 if self.flat else rows * columns * (run // self.stride)
-        finish = "series" if arithmetic.wide and self.finish == "sigmoid" else self.finish
+        loops_over_window = self.cells > 1 and not self.shares_loads
         finishes = self.size if self.pooling == "max" else sums
-        divides = self.pooling == "stochastic"
-        return {
-            "shared product" if self.shares_loads else f"{kind} product": (written, sums * prod(self.runs)),
+        work = {
+            product: (written, sums * prod(self.runs)),
             "sum": (1, sums),
-            "loop": (loops, sums * (self.cells > 1 and not self.shares_loads)),
-            "pass": (not self.flat, sums * passes),
-            "lift": (self.lifted, run * self.lifted),
-            finish: (1, finishes),
-            "term": (0, finishes * arithmetic.sigmoid * (finish == "series")),
-            "long division" if self.long_squares else "division": (divides, self.size * divides),
+            "loop": (loops, sums if loops_over_window else 0),
         }
+        if not self.flat:
+            work["pass"] = (1, sums * rows * columns * (run // self.stride))
+        if self.lifted:
+            work["lift"] = (1, run)
+        if arithmetic.wide and self.finish == "sigmoid":
+            work |= {"series": (1, finishes), "term": (0, finishes * arithmetic.sigmoid)}
+        else:
+            work[self.finish] = (1, finishes)
+        if self.pooling == "stochastic":
+            work["long division" if self.long_squares else "division"] = (1, self.size)
+        return work
 
 
 def _for_sigmoid(scale: Array, arithmetic: Arithmetic, tanh: bool) -> tuple[Array, Array]:

@@ -8,13 +8,16 @@ import numpy as np
 
 from swarmfit import Array, Graph, ops
 from swarmfit_cortexm.integer.curve import Fitter
-from swarmfit_cortexm.integer.elementwise import MARGIN, Exp, Load, Log, Rescale, Softmax
+from swarmfit_cortexm.integer.elementwise import MARGIN, Exp, Log, Rescale, Softmax
 from swarmfit_cortexm.integer.fixed import PORT, Unfit
 from swarmfit_cortexm.integer.layer import Block, Layer
-from swarmfit_cortexm.integer.program import CHUNK_VALUES, Program
+from swarmfit_cortexm.integer.program import CHUNK_VALUES
 from swarmfit_cortexm.integer.stage import Arithmetic, Format, Stage
 
 LAYER_OPS = (ops.Dense, ops.Conv2d, ops.Activation, ops.Pool)
+OPERATORS = frozenset(
+    op.name for op in (*LAYER_OPS, ops.Scale, ops.Clamp, ops.Log, ops.Exp, ops.Softmax, ops.Piecewise)
+)
 CURVE_CODES = 2**26  # the resolution at which a piecewise polynomial inside a net reads and answers
 
 
@@ -47,19 +50,23 @@ def activation_bits(graph: Graph) -> int:
 
 
 class Lowering:
-    """`graph` opens with a clamp, `codes` is its range, and one output count is worth `resolution`."""
+    """`graph` opens with a clamp, and one output count is worth `resolution`."""
 
-    def __init__(
-        self, graph: Graph, seen: list[Seen], codes: Format, resolution: Array, arithmetic: Arithmetic, dsp: bool
-    ) -> None:
+    format: Format
+
+    def __init__(self, graph: Graph, seen: list[Seen], resolution: Array, arithmetic: Arithmetic, dsp: bool) -> None:
         self.graph, self.seen, self.resolution, self.arithmetic, self.dsp = graph, seen, resolution, arithmetic, dsp
-        self.format = codes
         self.stages: list[Stage] = []
         self.place = 1
 
-    def program(self) -> Program:
-        weighed = self._layer_follows()
-        self._add(*Load.of(self.format, self.arithmetic.activation_bits if weighed else 30, weighed))
+    @property
+    def first_reads(self) -> tuple[int, bool]:
+        """How many bits of each input the first stage takes, and whether it is a layer."""
+        return (self.arithmetic.activation_bits, True) if self._layer_follows() else (30, False)
+
+    def after(self, load: Stage, loaded: Format) -> tuple[Stage, ...]:
+        """The stage that does the opening clamp, and then the rest."""
+        self._add(load, loaded)
         wide = self.arithmetic.wide
         while self.place < len(self.graph.ops):
             if isinstance(op := self.graph.ops[self.place], LAYER_OPS):
@@ -77,16 +84,18 @@ class Lowering:
                     self._add(*Log.of(self.format, wide))
                 case ops.Exp():
                     self._add(*Exp.of(self.format, self._greatest_exponent(), wide))
-                case ops.Softmax() if self.format.shape[:2] == (1, 1):
+                case ops.Softmax():
+                    if self.format.shape[:2] != (1, 1):
+                        raise Unfit("it cannot apply softmax to an image")
                     self._add(*Softmax.over(self.format, wide))
                 case ops.Piecewise():
                     self._piecewise(op)
                 case _:
-                    raise Unfit(f"it cannot apply {op.name} to an image")
+                    raise Unfit(f"layers have no operator {op.name}")
         if self.format.shape[:2] != (1, 1):
             raise Unfit("its output is an image")
         self._add(*Rescale.of(self.format, self.resolution, np.zeros(1), -PORT, PORT))
-        return Program(self.graph.input_shape, self.arithmetic, tuple(self.stages))
+        return tuple(self.stages)
 
     def _add(self, stages: Stage | list[Stage], output: Format) -> None:
         self.stages += stages if isinstance(stages, list) else [stages]
@@ -136,10 +145,12 @@ class Lowering:
     def _greatest_exponent(self) -> Array:
         """Some way above all that was seen, but not far above where the output saturates."""
         top, rest = self.seen[self.place - 1].high + np.log(4), self.graph.ops[self.place :]
-        gains = [np.ravel(op.gain) for op in rest if isinstance(op, ops.Scale)]
-        if len(gains) < len(rest):
-            return top
-        return np.minimum(top, np.log(2 * PORT * self.resolution / np.abs(prod(gains))))
+        gain, offset = np.ones(1), np.zeros(1)
+        for op in rest:
+            if not isinstance(op, ops.Scale):
+                return top
+            gain, offset = gain * np.ravel(op.gain), offset * np.ravel(op.gain) + np.ravel(op.offset)
+        return np.minimum(top, np.log((2 * PORT * self.resolution + np.abs(offset)) / np.abs(gain)))
 
     def _piecewise(self, op: ops.Piecewise) -> None:
         low, step = op.knots[:1], (op.knots[-1:] - op.knots[0]) / CURVE_CODES
@@ -148,14 +159,15 @@ class Lowering:
         gain, allowed = bound / CURVE_CODES, 2**4 if self.arithmetic.wide else 2**10
         outputs = len(gain)
         fitter = Fitter(
-            lambda codes: op(low + codes * step) / gain,
-            lambda y: np.full(y.shape, allowed),
-            0,
-            CURVE_CODES,
-            np.zeros(outputs, bool),
-            False,
+            function=lambda codes: op(low + codes * step) / gain,
+            allowed=lambda counts, outside: np.full(counts.shape, allowed),
+            ends=(0, CURVE_CODES),
+            calibrated=(0, CURVE_CODES),
+            breaks=np.zeros(0, np.int64),
+            monotonic=np.zeros(outputs, bool),
+            short_pieces=False,
         )
-        knots = fitter.refine(np.ceil((op.knots - low) / step), 3, np.zeros(0), np.zeros((0, outputs)))
+        knots = fitter.refine(np.ceil((op.knots - low) / step), 3)
         limits = np.full(outputs, CURVE_CODES + 2 * allowed)
         curve = fitter.curve(knots, 3, 1 << len(knots).bit_length(), flags=False)
         self._add(curve, Format((1, 1, outputs), gain, 0 * gain, -limits, limits))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmfit import Array
+from swarmfit_cortexm.integer.guarding import Check
 from swarmfit_cortexm.integer.layer import Layer
 from swarmfit_cortexm.integer.stage import Arithmetic, Stage
 
@@ -26,6 +27,7 @@ class Program:
     input_shape: tuple[int, ...]
     arithmetic: Arithmetic
     stages: tuple[Stage, ...]
+    checks: tuple[Check, ...] = ()
 
     def run(self, codes: Array) -> tuple[Array, Array]:
         """Rows x outputs in counts, and what `predict` returns for each row."""
@@ -38,12 +40,19 @@ class Program:
             for stage in self.stages:
                 q = stage(q, status[start : start + step])
             counts[start : start + step] = q.reshape(len(q), -1)
+        for check in self.checks:
+            check({"input": codes, "output": counts}[check.reads], status)
         return counts, status
+
+    @property
+    def parts(self) -> tuple[Stage, ...]:
+        """All that has tables, in their order in the blob. Small ones lead, where the Cortex-M0 reaches them sooner."""
+        return (*self.checks, *self.stages)
 
     @property
     def parameters(self) -> bytes:
         """As C lays them out, padded to whole flash phrases."""
-        packed = b"".join(table.tobytes() for stage in self.stages for table in stage.tables.values())
+        packed = b"".join(table.tobytes() for stage in self.parts for table in stage.tables.values())
         return packed + bytes(-len(packed) % 8)
 
     @cached_property

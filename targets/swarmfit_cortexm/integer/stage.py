@@ -8,9 +8,6 @@ import numpy as np
 from swarmfit import Array
 from swarmfit_cortexm.integer.fixed import Unfit
 
-OUT_OF_RANGE = 1
-SATURATED = 2
-
 Work: TypeAlias = dict[str, tuple[int, int]]
 """For each construct that costs.py has a price for, how often the C writes it and how often a prediction runs it."""
 
@@ -27,6 +24,9 @@ class Arithmetic(NamedTuple):
     pieces: int = 0
     short_pieces: bool = False
     """Whether no piece is longer than 2 ** 16 codes, which halves the work of a product on the Cortex-M0."""
+    degrees: tuple[int, ...] = ()
+    """For each input, where a surface is fitted to the whole graph."""
+    segments: tuple[int, ...] = ()
 
     @property
     def wide(self) -> bool:
@@ -35,12 +35,31 @@ class Arithmetic(NamedTuple):
     @property
     def full(self) -> int:
         """The greatest activation."""
-        return 2**self.activation_bits - (not self.wide)
+        return 2**self.activation_bits if self.wide else 2**self.activation_bits - 1
 
     def __str__(self) -> str:
+        if self.degrees:
+            grid, degrees = (" x ".join(map(str, numbers)) for numbers in (self.segments, self.degrees))
+            return f"{grid} polynomial patches of degree {degrees}"
         if self.degree:
             return f"{self.pieces} {('linear', 'quadratic', 'cubic')[self.degree - 1]} pieces"
         return f"{self.weight_bits}-bit weights and {32 if self.wide else 16}-bit activations"
+
+
+class Codes(NamedTuple):
+    """For each channel, the first and the last of a run of input codes."""
+
+    first: Array
+    last: Array
+
+    def within(self, other: "Codes") -> "Codes":
+        return Codes(np.maximum(self.first, other.first), np.minimum(self.last, other.last))
+
+    def around(self, other: "Codes") -> "Codes":
+        return Codes(np.minimum(self.first, other.first), np.maximum(self.last, other.last))
+
+    def equals(self, other: "Codes") -> bool:
+        return bool((self.first == other.first).all() and (self.last == other.last).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +140,15 @@ def records(**columns: tuple[str, Array]) -> Array:
     for name, (_, values) in columns.items():
         table[name] = values
     return table
+
+
+def halves(count: int) -> list[int]:
+    """The steps of a binary search among so many entries."""
+    steps = []
+    while count > 1:
+        steps.append(count // 2)
+        count -= count // 2
+    return steps
 
 
 def flag(status: Array, where: Array, bit: int) -> None:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from swarmfit import Brief, Graph, Problem, Rows, ops
+from swarmfit import Brief, Coverage, Gap, Graph, Problem, Rows, ops
 
 
 def brief_for(graph, x, error=1e-2, task="regression", **more):
@@ -117,7 +117,7 @@ def random_graph(seed, sizes=(1e-4, 0.3, 1, 1, 3, 30)):
     def now():
         return Graph(shape, tuple(chain)).shapes[-1]
 
-    for _ in range(pick(1, 2) * (len(shape) > 1)):
+    for _ in range(pick(1, 2) if len(shape) > 1 else 0):
         channels, height, width = now()
         chain += pick([layer(conv, channels, pick(2, 3, 4), min(pick(1, 2, 3), height, width))], [])
         kind, (_, height, width) = pick("max", "mean", "stochastic"), now()
@@ -127,11 +127,14 @@ def random_graph(seed, sizes=(1e-4, 0.3, 1, 1, 3, 30)):
         chain += [layer(dense, int(np.prod(now())), pick(1, 4, 9, 18)), *activation()]
     outputs, ending = pick(1, 1, 3), pick("linear", "linear", "exp", "chance", "pieces", "clamp")
     chain.append(layer(dense, int(np.prod(now())), 1 if ending == "pieces" else outputs))
+    y = Graph(shape, tuple(chain)).predict(x)
+    if (np.ptp(y, axis=0) <= 0.01 * np.abs(y).max()).any():
+        # Its units are saturated or dead. Magnifying what little they move would ask for more than 32 bits hold.
+        return random_graph(seed + 10_000, sizes)
     if ending == "chance":
         chain.append(ops.Softmax() if outputs > 1 else ops.Activation("sigmoid"))
     else:
-        y = Graph(shape, tuple(chain)).predict(x)
-        chain.append(ops.Scale(1 / (np.ptp(y, axis=0) + 1e-3 * np.abs(y).max() + 1e-9), np.zeros(y.shape[1])))
+        chain.append(ops.Scale(1 / np.ptp(y, axis=0), np.zeros(y.shape[1])))
         chain.append(ops.Scale(np.ones(1), -Graph(shape, tuple(chain)).predict(x).mean(0)))
         extra = {
             "exp": [ops.Exp()],
@@ -141,3 +144,30 @@ def random_graph(seed, sizes=(1e-4, 0.3, 1, 1, 3, 30)):
         chain += [*extra.get(ending, []), ops.Scale(np.full(outputs, pick(1e-5, -1, 4e3)), np.zeros(outputs))]
     graph = Graph(shape, tuple(chain))
     return graph, brief_for(graph, x, pick(0.3, 0.02, 1e-3), "classification" if ending == "chance" else "regression")
+
+
+def widened(graph, margin=0.25, near=0.1, gaps=(), answers=None):
+    """As the host delivers it: the clamp moves out, and a curve goes on along its tangents."""
+    clamp, *rest = graph.ops
+    low, high, span = clamp.low, clamp.high, clamp.high - clamp.low
+    if graph.input_shape == (1,):
+        step = 1e-6 * span
+        y = graph.predict(np.stack([low, low + step, high - step, high]))
+        rest = [ops.Tangents(low[0], high[0], (y[1::2] - y[::2]) / step, tuple(rest))]
+    coverage = Coverage(low, high, low - near * span, high + near * span, tuple(Gap(*gap) for gap in gaps), answers)
+    return Graph(graph.input_shape, (ops.Clamp(low - margin * span, high + margin * span), *rest), coverage)
+
+
+def grid(*axes):
+    """Every combination of these values, as rows."""
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes)).astype(float)
+
+
+def polynomial(powers, seed=0):
+    """A bridge's reading, a temperature and more to a pressure, with so many powers of each."""
+    random, inputs = np.random.default_rng(seed), len(powers)
+    axes = [np.linspace(300, 3900, 7), np.linspace(-20, 85, 5), np.linspace(2.7, 3.6, 3), np.linspace(10, 90, 3)]
+    x = grid(*axes[:inputs])
+    coefficients = 200 * random.normal(size=powers) * 0.4 ** np.indices(powers).sum(0)
+    knots = tuple(axis[[0, -1]] for axis in axes[:inputs])
+    return Graph((inputs,), (opening(x)[0], ops.Surface(knots, coefficients.reshape(1, *[1] * inputs, *powers)))), x

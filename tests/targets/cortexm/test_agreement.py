@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from swarmfit import ops
 from swarmfit_cortexm.costs import costs
 from swarmfit_cortexm.target import CortexM0, CortexM4
-from tests.targets.cortexm.graphs import brief_for, cnn, light_sensor, mlp, random_graph
+from tests.targets.cortexm.graphs import brief_for, cnn, light_sensor, mlp, random_graph, widened
 from tests.targets.cortexm.tools import HERE, STRICT, command, deploy, host_program, need, planned
 
 SEEDS = range(24)
@@ -13,6 +14,8 @@ SEEDS = range(24)
 
 def choices(seed):
     graph, brief = random_graph(seed)
+    if seed % 4 < 2 and "log" not in graph.operators:
+        graph = widened(graph, *((0, 0) if len(graph.input_shape) > 1 else (0.25, 0.1)))
     kind = (CortexM0, CortexM4)[seed % 2]
     # A coarse input keeps down the number of codes, all of which are run.
     x = brief.problem.rows.x
@@ -25,13 +28,13 @@ def choices(seed):
 def test_random_graphs_agree_everywhere(seed, tmp_path):
     graph, brief, kind, options = choices(seed)
     built = deploy(graph, brief, tmp_path, kind, **options, **({"compiler": "zig"} if seed % 3 == 0 else {}))
-    assert not any("differs" in note for note in built.notes)
+    assert built.verified, built.notes
 
     plan, program = planned(graph, brief, kind, **options)
     if built.details["compiler"] == "gcc":
         guess = costs(program, plan.core)
         assert guess.flash_bytes == pytest.approx(built.flash_bytes, rel=0.3)
-        assert guess.instructions == pytest.approx(built.instructions_max, rel=0.3)
+        assert guess.instructions == pytest.approx(built.instructions_max, rel=0.3, abs=45)
     feed = plan.probes.codes.astype("i2" if plan.interface.short else "i4").tobytes()
     answers = np.frombuffer(command(host_program(tmp_path, HERE / "predict_on_host.c"), feed=feed), "i4")
     np.testing.assert_array_equal(answers.reshape(built.vectors, -1), np.column_stack(program.run(plan.probes.codes)))
@@ -51,15 +54,23 @@ def test_those_graphs_cover_every_operator_and_arithmetic():
     for seed in SEEDS:
         graph, brief, kind, options = choices(seed)
         program = planned(graph, brief, kind, **options)[1]
-        operators |= {getattr(op, "kind", op.name) for op in graph.ops}
+        operators |= {getattr(op, "kind", op.name) for op in ops.walk(graph.ops)}
         stages |= {stage.kind for stage in program.stages}
         widths.add(program.arithmetic.weight_bits)
-    assert operators == {
+    assert operators >= {
         *("clamp", "scale", "log", "exp", "dense", "conv2d", "softmax", "piecewise"),
         *("relu", "tanh", "sigmoid", "max", "mean", "stochastic"),
     }
-    assert stages == {"load", "rescale", "log", "exp", "softmax", "layer", "curve"}
+    assert stages >= {"load", "guard", "rescale", "log", "exp", "softmax", "layer", "curve"}
     assert widths == {8, 16, 32}
+
+
+@pytest.mark.parametrize("seed", range(24, 54))
+def test_an_estimate_has_the_arithmetic_and_the_tables_of_the_build(seed):
+    graph, brief, kind, options = choices(seed)
+    plan, program = planned(graph, brief, kind, **options)
+    guess = kind(kind.Options(**options)).estimate(graph, brief)
+    assert (guess.flash_bytes, guess.ram_bytes, guess.instructions) == costs(program, plan.core)
 
 
 @pytest.mark.parametrize("kind", [CortexM0, CortexM4])

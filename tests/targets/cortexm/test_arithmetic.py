@@ -54,6 +54,13 @@ def test_large_cancelling_weights_go_wider_by_themselves():
     assert np.abs(plan.predict(program, x) - graph.predict(x)).max() < 5e-4 * np.ptp(graph.predict(x))
 
 
+def test_an_exponential_far_from_zero_is_not_cut_off_at_its_baseline():
+    graph, x = mlp([5, 1], ending=[ops.Scale(np.full(1, 1e-6), np.zeros(1)), ops.Exp()])
+    plan, program = planned(graph, brief_for(graph, x), tolerance=3e-7)
+    assert plan.interface.baseline.any()
+    np.testing.assert_allclose(plan.predict(program, x), graph.predict(x), atol=3e-7)
+
+
 def test_a_looser_tolerance_buys_smaller_parameters():
     graph, x = mlp([30, 20, 1], "relu")
     span = float(np.ptp(graph.predict(x)))

@@ -10,17 +10,12 @@ from swarmfit import Graph, InputError, ops
 from swarmfit_cortexm.component import c_name
 from swarmfit_cortexm.target import KL36Z64, CortexM0, CortexM4
 from tests.targets.cortexm.graphs import brief_for, light_sensor, mlp, opening
-from tests.targets.cortexm.tools import HERE, STRICT, command, deploy, host_program, need, planned
+from tests.targets.cortexm.tools import HERE, STRICT, command, deploy, host_program, need, on_host, planned
 
 OHMS = np.geomspace(500, 200_000, 30)[:, None]
 THERMISTOR = Graph(
     (1,), (ops.Clamp(OHMS[0], OHMS[-1]), ops.Log(), ops.Scale(np.full(1, -27.0), np.full(1, 27 * np.log(1e4) + 25)))
 )
-
-
-def on_host(folder, codes):
-    answers = command(host_program(folder, HERE / "predict_on_host.c"), feed=np.asarray(codes, "i4").tobytes())
-    return np.frombuffer(answers, "i4").reshape(-1, 2).T
 
 
 @pytest.mark.parametrize("sensor", ["low", "high"])
@@ -85,6 +80,7 @@ def test_an_adc_too_coarse_for_the_data_is_pointed_out(tmp_path):
         (np.array([[0.5], [3.1]]), {"input_resolution": 1e-12}, "too fine"),
         (np.array([[0.5], [3.1]]), {"output_resolution": 1e-12}, "too fine"),
         (np.eye(2), {"arithmetic": "curve"}, "single input"),
+        (np.eye(5), {"arithmetic": "surface"}, "2 to 4 inputs"),
         (np.eye(2), {"input_range": {"low": 0, "high": 1}}, "single input"),
     ],
 )

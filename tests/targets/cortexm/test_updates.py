@@ -155,7 +155,7 @@ def test_an_image_from_the_first_release_can_be_recalibrated(tmp_path):
     assert recalibrate(graph, brief_for(graph, x), HERE / "format-1", tmp_path).verified
 
 
-@pytest.mark.parametrize(("change", "message"), [({"version": 2}, "Upgrade"), ({"interface": 3}, "damaged")])
+@pytest.mark.parametrize(("change", "message"), [({"version": 3}, "Upgrade"), ({"interface": 3}, "damaged")])
 def test_a_newer_or_damaged_manifest_is_refused(change, message, tmp_path):
     folder = shutil.copytree(HERE / "format-1", tmp_path / "copy")
     (folder / "manifest.json").write_text(json.dumps(json.loads((folder / "manifest.json").read_text()) | change))

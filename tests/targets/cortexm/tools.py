@@ -5,8 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from swarmfit_cortexm.choosing.arithmetic import cheapest
 from swarmfit_cortexm.plan import Plan
 from swarmfit_cortexm.target import CortexM0
 
@@ -33,8 +35,7 @@ def recalibrate(graph, brief, deployed, folder, kind=CortexM0, **options):
 
 def planned(graph, brief, kind=CortexM0, **options):
     """The plan and the integer program, without building anything."""
-    plan = Plan.of(graph, brief, kind.Options(**options), kind.board.core)
-    return plan, plan.cheapest()
+    return cheapest(Plan.of(graph, brief, kind.Options(**options), kind.board.core))
 
 
 def command(*arguments, feed=b"", cwd=None):
@@ -53,3 +54,9 @@ def host_program(folder, *sources):
     includes = (f"-I{folder}", f"-I{folder / 'example'}")
     command("gcc", "-std=c99", *STRICT, *SANITIZED, *includes, folder / "demo.c", *sources, "-o", folder / "host")
     return folder / "host"
+
+
+def on_host(folder, codes, outputs=1):
+    """What the C gives for these rows of codes: the counts of each output, and then the flags."""
+    answers = command(host_program(folder, HERE / "predict_on_host.c"), feed=np.asarray(codes, "i4").tobytes())
+    return np.frombuffer(answers, "i4").reshape(-1, outputs + 1).T
