@@ -1,18 +1,17 @@
 """Ridge and logistic regression. Every run trains this as a baseline, so it imports nothing but NumPy."""
 
 from math import prod
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import Field
 
 import swarmfit
-from swarmfit import Array, Candidate, Fold, Graph, Model, Problem, Rows, require_memory
+from swarmfit import Array, Candidate, Fold, Goal, Graph, Model, Problem, Rows, Scaling, require_memory
 from swarmfit.ops import Activation, Dense, Op, Softmax
 from swarmfit_curves.logistic import fit_logistic
 from swarmfit_curves.ridge import Ridge, eigen
-from swarmfit_curves.scaling import Span
 
 
 class LinearOptions(swarmfit.Options):
@@ -26,8 +25,8 @@ class Axes:
 
     def __init__(self, x: Array) -> None:
         x = x.reshape(len(x), -1)
-        self.span = Span.of(x)
-        self.centred = self.span.shrink(x)
+        self.scaling = Scaling.minmax(x)
+        self.centred = self.scaling.shrink(x)
         self.mean = np.ones(len(x)) @ self.centred / len(x)
         self.centred -= self.mean
         deviation = np.sqrt(np.einsum("ij,ij->j", self.centred, self.centred) / len(x))
@@ -44,15 +43,15 @@ class Axes:
 
     def dense(self, weights: Array, bias: Array) -> Dense:
         """The layer on raw inputs, for weights as outputs x directions."""
-        weight = weights @ self.axes.T / self.span.radius
-        return Dense(weight, bias - weight @ self.span.restore(self.mean))
+        weight = weights @ self.axes.T / self.scaling.divisor
+        return Dense(weight, bias - weight @ self.scaling.restore(self.mean))
 
 
 class Regression:
     def __init__(self, rows: Rows) -> None:
         self.axes = axes = Axes(rows.x)
-        self.span = Span.of(rows.y)
-        y = self.span.shrink(rows.y)
+        self.scaling = Scaling.minmax(rows.y)
+        y = self.scaling.shrink(rows.y)
         self.mean = y.mean(0)
         y -= self.mean
         projected = axes.axes.T @ (axes.centred.T @ y) / axes.singular[:, None]
@@ -60,7 +59,9 @@ class Regression:
         del axes.centred  # as large as the data, and no fit needs it again
 
     def ops(self, penalty: float | None) -> tuple[Op, ...]:
-        return (self.axes.dense((self.ridge.weights(penalty) * self.span.radius).T, self.span.restore(self.mean)),)
+        return (
+            self.axes.dense((self.ridge.weights(penalty) * self.scaling.spread).T, self.scaling.restore(self.mean)),
+        )
 
 
 class Classification:
@@ -89,6 +90,13 @@ class Linear(Model):
         )
         self.solver = Regression if problem.task == "regression" else Classification
         self.prepared: WeakKeyDictionary[Fold, Regression | Classification] = WeakKeyDictionary()
+
+    @classmethod
+    def suggest(cls, problem: Problem, goal: Goal) -> list[dict[str, Any]]:
+        is_curve = len(goal.levels) == 1  # where a polynomial of degree 1 is the same line
+        if len(problem.input_shape) > 1 or (is_curve and not goal.last_resort):
+            return []
+        return [{}]
 
     def fit(self, candidate: Candidate, fold: Fold) -> Graph:
         if fold not in self.prepared:
