@@ -1,18 +1,18 @@
 """From a component to images: one to verify, two to weigh, and the example for a board."""
 
 import io
-from importlib.resources import files
 from pathlib import Path
 
 from intelhex import IntelHex
 
 from swarmfit import DeployError
 from swarmfit_cortexm import disk
-from swarmfit_cortexm.boards import EMULATED, Board
+from swarmfit_cortexm.boards import MPS2, SOURCES, Board
 from swarmfit_cortexm.component import Component
-from swarmfit_cortexm.emulators import JOB
+from swarmfit_cortexm.emulators import FLASH_BYTES, JOB, RAM, RAM_BYTES
 from swarmfit_cortexm.toolchain import Image, Toolchain
 
+EMULATED = MPS2._replace(title="The emulators' memory", flash_bytes=FLASH_BYTES, ram_origin=RAM, ram_bytes=RAM_BYTES)
 CALLER_STACK, UPDATE_STACK = 96, 320  # what the example needs beneath a prediction, and for an update
 
 
@@ -28,7 +28,7 @@ class Build:
         name = component.name
         self._write(f"{name}.h", component.render("component.h"))
         self._write(f"{name}.c", component.render("component.c"))
-        self._write("example/startup.c", _source("startup.c"))
+        self._write("example/startup.c", _source(SOURCES / "startup.c"))
         self._write("emulated.ld", component.render("link.ld", memory=EMULATED, slot=0), deliver=False)
         self.model, self.startup = toolchain.compile(f"{name}.c"), toolchain.compile("example/startup.c")
 
@@ -52,16 +52,17 @@ class Build:
             "main.c", updates=plan.options.updates, reads_adc=bool(adc_bits), adc_bits=adc_bits or board.adc_bits
         )
         self._write("example/main.c", main)
-        self._write("example/board.h", _source("board.h"))
-        if board.nxp:
-            self._write("example/ftfx.h", _source("ftfx.h"))
+        for header in (SOURCES / "board.h", *board.headers):
+            self._write(f"example/{header.name}", _source(header))
         self._write("example/board.c", _source(board.source))
         self._write("example/firmware.ld", component.render("link.ld", memory=board, slot=slot))
         self._write("example/Makefile", component.render("Makefile", toolchain=self.toolchain))
         objects = [self.startup, *map(self.toolchain.compile, ("example/board.c", "example/main.c")), self.model]
 
         # Linked first without limits, so that a misfit is told in bytes and not in the linker's words.
-        boundless = board._replace(flash_bytes=EMULATED.flash_bytes * 2, ram_bytes=EMULATED.ram_bytes)
+        boundless = board._replace(
+            flash_bytes=board.flash_bytes + 2 * FLASH_BYTES, ram_bytes=board.ram_bytes + RAM_BYTES
+        )
         self._write("boundless.ld", component.render("link.ld", memory=boundless, slot=slot), deliver=False)
         stack_bytes = max(CALLER_STACK + 4 * len(plan.interface.resolution) + stack_bytes, UPDATE_STACK)
         unbounded = Image.read(self.toolchain.link(objects, "boundless.ld"))
@@ -71,7 +72,7 @@ class Build:
 
         elf = self.toolchain.link(objects, "example/firmware.ld")
         image, text, records = Image.read(elf), io.StringIO(), IntelHex()
-        records.frombytes(image.flash)
+        records.frombytes(image.flash, board.flash_origin)
         records.write_hex_file(text)
         for suffix, content in {"elf": elf, "bin": image.flash, "hex": text.getvalue().encode()}.items():
             with disk.writing(self.folder):
@@ -91,8 +92,8 @@ def _write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _source(name: str) -> str:
-    return (files(__package__) / "c" / name).read_text(encoding="utf-8")
+def _source(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
 
 
 def _require_fit(image: Image, board: Board, slot: int, stack_bytes: int) -> None:

@@ -5,7 +5,7 @@ program needs besides its buffers. benchmarks/prices.py fits them to what GCC ma
 """
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -58,7 +58,8 @@ def kind_of(program: Program) -> str:
 
 
 def costs(program: Program, core: Core) -> Costs:
-    prices, (written, run) = _fitted()["prices"][core.title], tally(program)
+    prices = defaultdict(lambda: (0, 0), _fitted()["prices"][core.title])  # a new construct is free until it is fitted
+    written, run = tally(program)
     code_bytes = sum(count * prices[construct][0] for construct, count in written.items())
     instructions = sum(count * prices[construct][1] for construct, count in run.items())
     stack_bytes = _fitted()["stacks"][core.title][kind_of(program)]

@@ -20,6 +20,7 @@ from swarmfit import DeployError
 from swarmfit_cortexm import disk
 from swarmfit_cortexm.cores import Core
 
+QEMU = "qemu-system-arm"
 FLASH_BYTES = RAM_BYTES = 2**22
 RAM = 0x2000_0000
 JOB, JOB_BYTES = 0x2100_0000, 2**24
@@ -42,7 +43,7 @@ class Emulator(ABC):
 
     @staticmethod
     def find(wanted: str, core: Core) -> "Emulator":
-        if wanted != "unicorn" and shutil.which("qemu-system-arm"):
+        if wanted != "unicorn" and shutil.which(QEMU):
             return Qemu(core)
         if wanted != "qemu" and find_spec("unicorn"):
             return Unicorn(core)
@@ -68,7 +69,7 @@ class Qemu(Emulator):
         # An instruction takes 2 ** shift ns. The more, the finer the count, until SysTick's 24 bits wrap.
         shift = next((n for n in range(8, 0, -1) if timed * self.core.megahertz * 2**n / 1000 < 2**24), 0)
         command = [
-            *("qemu-system-arm", "-M", self.core.machine, "-nodefaults", "-display", "none", "-qmp", "stdio", "-S"),
+            *(QEMU, "-M", self.core.machine, "-nodefaults", "-display", "none", "-qmp", "stdio", "-S"),
             *("-action", "reboot=shutdown,shutdown=pause", "-icount", f"shift={shift},align=off,sleep=off"),
             *("-global", f"nrf51-soc.flash-size={FLASH_BYTES}"),
             *("-global", f"nrf51-soc.sram-size={JOB + JOB_BYTES - RAM}"),
@@ -177,10 +178,10 @@ def processor(core: Core) -> Any:
     return cpu
 
 
-def reset(cpu: Any) -> int:
+def reset(cpu: Any, vectors: int = 0) -> int:
     """Sets the stack pointer from the vector table, and returns where to start."""
     import unicorn
 
-    table = cpu.mem_read(0, 8)
+    table = cpu.mem_read(vectors, 8)
     cpu.reg_write(unicorn.arm_const.UC_ARM_REG_SP, int.from_bytes(table[:4], "little"))
     return int.from_bytes(table[4:], "little")

@@ -15,6 +15,7 @@ REFUSALS = {
     "2": "the blob is for another model or arithmetic",
     "3": "the blob arrived damaged",
     "4": "it could not write its flash, or was built with updates = false",
+    "8": "its ADC failed, or it has none",
     "9": "it did not understand the request",
 }
 
@@ -95,8 +96,10 @@ def upload(blob: Blob, port: str) -> None:
         import serial
     except ImportError:
         raise DeployError('Uploading needs pyserial. Run pip install "swarmfit[firmware]".') from None
+    # pyserial's RFC 2217 client refuses a write timeout. Its socket has one of its own.
+    write_timeout = None if port.lower().startswith("rfc2217://") else SECONDS
     try:
-        line = serial.serial_for_url(port, BAUD, timeout=SECONDS, write_timeout=SECONDS)
+        line = serial.serial_for_url(port, BAUD, timeout=SECONDS, write_timeout=write_timeout)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot open the port {port!r}: {error}. Name one such as /dev/ttyACM0 or COM3.") from None
     try:

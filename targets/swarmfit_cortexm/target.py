@@ -1,9 +1,8 @@
-"""The four targets. They differ only in their board."""
+"""The firmware target, and its two forms for a bare core. A chip derives from it too."""
 
 import tempfile
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from math import prod
 from pathlib import Path
 from typing import ClassVar
@@ -144,56 +143,12 @@ class Firmware(Target):
         return []
 
 
-class Chip(Firmware):
-    """A chip that QEMU has no board for."""
-
-    def _example(self, build: Build, verdict: Verdict) -> list[str]:
-        image, board = build.example(self.board, verdict.stack_bytes), self.board
-        notes = [f"QEMU has no {board.title}, so the object that firmware.elf links was verified on the same core."]
-        if find_spec("unicorn"):
-            from swarmfit_cortexm.chips.exercise import exercise
-
-            if failure := exercise(board, image.flash, build.component):
-                verdict.failures.append(failure)
-            else:
-                parts = "start-up, watchdog, UART and ADC code" + ", and its flash driver," * self.options.updates
-                notes.append(f"Its {parts} ran under unicorn against a model of the chip's registers.")
-        else:
-            notes.append("Its start-up code and drivers were not run, as unicorn is not installed.")
-        return [*self._adc_notes(build.component), " ".join([*notes, "Nothing has run on silicon."])]
-
-    def _adc_notes(self, component: Component) -> list[str]:
-        """What follows from a model whose codes have another width than this ADC's."""
-        plan, own = component.plan, self.board.adc_bits
-        if not (bits := plan.interface.sensor_bits) or bits == own:
-            return []
-        shift = f"{'left' if bits > own else 'right'} by {abs(bits - own)}"
-        note = f"The model takes {bits}-bit codes and this ADC gives {own}: shift them {shift}, as the example does."
-        if bits > own:
-            counts = component.program.run(np.arange(2**own) << (bits - own))[0]
-            step = (np.abs(np.diff(counts, axis=0)) * plan.interface.resolution).max()
-            note += f" One step of the ADC then moves an output by up to {step:.3g}."
-        if self.options.input_bits is None:
-            note += (
-                f" The {bits} bits are a guess from the data's range; set input_bits to those of the ADC that took it."
-            )
-        return [note]
-
-
 class CortexM0(Firmware):
     board = boards.MICROBIT
 
 
 class CortexM4(Firmware):
     board = boards.MPS2
-
-
-class KL36Z64(Chip):
-    board = boards.KL36Z64
-
-
-class S32K144(Chip):
-    board = boards.S32K144
 
 
 def _reflash(reason: str) -> DeployError:

@@ -27,7 +27,7 @@ class Image(NamedTuple):
     """A linked program."""
 
     flash: bytes
-    """From address 0."""
+    """From the start of flash."""
     static_bytes: int
     """Of RAM, without the stack."""
 

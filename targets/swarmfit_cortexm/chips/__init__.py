@@ -1,1 +1,1 @@
-"""Models of the registers that the example firmware uses on chips that QEMU has no board for."""
+"""The base of a chip: its target, and the two ways to run its whole image, on QEMU or on a model of its registers."""

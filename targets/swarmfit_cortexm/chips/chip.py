@@ -1,212 +1,78 @@
-"""What the two chips share: a unicorn processor, the flash controller, the UART's queues and the ADC.
+"""The target that a chip's plugin derives from."""
 
-A model is strict. It stops at what would go wrong on silicon, and at any register that it does not know.
-"""
+import shutil
+from importlib.util import find_spec
+from typing import ClassVar
 
-from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+import numpy as np
 
-import unicorn
-
-from swarmfit_cortexm.boards import Board
-from swarmfit_cortexm.emulators import SYSTEM_CONTROL, processor, reset
-from swarmfit_cortexm.protocol import BAUD
-
-SECONDS = 20
-FSTAT, FCCOB = 0x4002_0000, 0x4002_0004
-CCIF, ACCERR, ERRORS = 0x80, 0x20, 0x70
-ERASE_SECTOR = 0x09
-ADC_SC1, COCO, CAL = 0x4003_B000, 0x80, 0x80
-UNWRITTEN = b"\xa5\x3c\x96\x5a"  # what RAM holds at power-on
-IDLE_POLLS = 3
+from swarmfit import DeployError
+from swarmfit_cortexm.building import Build
+from swarmfit_cortexm.chips import exercise
+from swarmfit_cortexm.chips.registers import Misuse, RegisterModel
+from swarmfit_cortexm.component import Component
+from swarmfit_cortexm.emulators import QEMU
+from swarmfit_cortexm.target import Firmware
+from swarmfit_cortexm.verification import Verdict
 
 
-class Misuse(Exception):
-    """The firmware did what the chip would not allow."""
+class Chip(Firmware):
+    """Set `board`, and one or both of the ways to run the whole image. A deployment must pass each that it can run."""
 
+    qemu_machine: ClassVar[str | None] = None
+    """QEMU's board with this chip. Its first serial port must be the one that board.c drives."""
+    register_model: ClassVar[type[RegisterModel] | None] = None
 
-class Register(NamedTuple):
-    """Without functions, it keeps what is written."""
-
-    size: int = 4
-    value: int = 0
-    gate: tuple[int, int] | None = None
-    """The register and the bit that must be set for it to have a clock."""
-    read: Callable[[], int] | None = None
-    write: Callable[[int], None] | None = None
-
-
-class Chip(ABC):
-    """To a `protocol.Device` it is a serial line: reading from it runs the firmware until that waits for input."""
-
-    configuration_field: ClassVar[bytes]
-    program_command: ClassVar[int]
-    program_bytes: ClassVar[int]
-
-    def __init__(self, board: Board, flash: bytes) -> None:
-        """Powers on. Flash past the given bytes is erased."""
-        self.board, self.cpu = board, processor(board.core)
-        self.level = 0.0
-        """At the ADC's pin, as a share of its reference."""
-        self.watchdog_running, self.calibrated = True, False
-        self._incoming, self._outgoing = deque[int](), bytearray()
-        self._polls = self._flash_errors = self._flash_busy = 0
-        self._converting: int | None = None
-        self._failure: Exception | None = None
-        self.registers = {
-            FSTAT: Register(1, read=self._flash_status, write=self._flash_launch),
-            **dict.fromkeys((FCCOB, FCCOB + 4, FCCOB + 8), Register()),
-            **self.peripherals(),
-        }
-        self.values = {address: register.value for address, register in self.registers.items()}
-        self.cpu.mem_map(0, board.flash_bytes, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
-        self.cpu.mem_write(0, flash.ljust(board.flash_bytes, b"\xff"))
-        self.cpu.mem_map(board.ram_origin, board.ram_bytes)
-        self.cpu.mem_write(board.ram_origin, UNWRITTEN * (board.ram_bytes // 4))
-        for base, size in ((0x4000_0000, 0x8_0000), (SYSTEM_CONTROL, 0x1000), (0xF000_3000, 0x1000)):
-            self.cpu.mmio_map(base, size, self._load, base, self._store, base)
-        if flash[0x400:0x410] != self.configuration_field:
-            raise Misuse("its flash configuration field is not the unsecured default, and could lock the chip")
-        self._resume = reset(self.cpu)
-
-    @abstractmethod
-    def peripherals(self) -> dict[int, Register]: ...
-
-    @abstractmethod
-    def baud(self) -> float:
-        """0 unless the UART has its clock and pins, and both directions are enabled."""
-
-    @abstractmethod
-    def adc_bits(self) -> int: ...
-
-    @property
-    def flash(self) -> bytes:
-        return bytes(self.cpu.mem_read(0, self.board.flash_bytes))
-
-    def write(self, data: bytes, /) -> None:
-        self._incoming += data
-
-    def read_until(self, expected: bytes, size: int, /) -> bytes:
-        if expected not in self._outgoing:
-            self._run()
-        answer = bytes(self._outgoing[: self._outgoing.find(expected) + 1])
-        del self._outgoing[: len(answer)]
-        return answer[:size]
-
-    def change_flash(self, address: int, content: bytes) -> None:
-        """One erase or program operation."""
-        self.cpu.mem_write(address, content)
-
-    def _run(self) -> None:
-        self._polls = 0
+    def _example(self, build: Build, verdict: Verdict) -> list[str]:
+        flash, component = build.example(self.board, verdict.stack_bytes).flash, build.component
+        notes = ["The object that firmware.elf links was verified on the same core."]
         try:
-            self.cpu.emu_start(self._resume, 2**32 - 2, timeout=SECONDS * 10**6)
-        except unicorn.unicorn.UcError as error:
-            raise self._failure or Misuse(f"it faulted: {error}") from None
-        if self._failure:
-            raise self._failure
-        if self._polls < IDLE_POLLS:
-            raise Misuse(f"it had not come back to the UART after {SECONDS} s")
-        self._resume = self._pc() | 1
+            if self.qemu_machine:
+                notes.append(self._boot(self.qemu_machine, flash, component))
+            if self.register_model:
+                notes.append(self._simulate(self.register_model, flash, component))
+        except Misuse as failure:
+            verdict.failures.append(str(failure))
+        if not self.qemu_machine and not self.register_model:
+            notes.append("Its start-up code and drivers were only built.")
+        return [*self._adc_notes(component), " ".join([*notes, "Nothing has run on silicon."])]
 
-    def _pc(self) -> int:
-        return self.cpu.reg_read(unicorn.arm_const.UC_ARM_REG_PC)
-
-    def _load(self, _: Any, offset: int, size: int, base: int) -> int:
-        return self._access(base + offset, size, None)
-
-    def _store(self, _: Any, offset: int, size: int, value: int, base: int) -> None:
-        self._access(base + offset, size, value % 256**size)
-
-    def _access(self, address: int, size: int, value: int | None) -> int:
-        if self._failure:
-            return 0
+    def _boot(self, machine: str, flash: bytes, component: Component) -> str:
+        if not shutil.which(QEMU):
+            return f"The whole image was not booted, as {QEMU} is not installed."
         try:
-            register = self.registers.get(address)
-            if not register or register.size != size:
-                raise Misuse(f"it used {size} bytes at {address:#x}, which is no register of the model")
-            if register.gate and not self.values[register.gate[0]] >> register.gate[1] & 1:
-                raise Misuse(f"it used the register at {address:#x} before turning on its clock")
-            if value is None:
-                return register.read() if register.read else self.values[address]
-            if register.write:
-                register.write(value)
-            self.values[address] = value
-        except Exception as failure:  # it must not unwind through unicorn's C
-            self._failure = failure
-            self.cpu.emu_stop()
-        return 0
+            exercise.on_qemu(machine, self.board, flash, component)
+        except (Misuse, DeployError) as reason:
+            raise Misuse(f"The example firmware failed on QEMU's {machine} board: {reason}") from None
+        return (
+            f"The whole image booted on QEMU's {machine} board and gave the same answers on its UART; "
+            "its ADC and flash drivers were not run there."
+        )
 
-    def uart_status(self, ready: int, received: int) -> int:
-        if self.watchdog_running:
-            raise Misuse("it waits on the UART while the watchdog runs")
-        if self._incoming:
-            return ready | received
-        self._polls += 1
-        if self._polls >= IDLE_POLLS:
-            self.cpu.emu_stop()
-        return ready
+    def _simulate(self, model: type[RegisterModel], flash: bytes, component: Component) -> str:
+        if not find_spec("unicorn"):
+            return "Its start-up code and drivers were not run on the register model, as unicorn is not installed."
+        try:
+            exercise.on_registers(model, self.board, flash, component)
+        except (Misuse, DeployError) as reason:
+            where = f"the register model of the {self.board.title}"
+            raise Misuse(f"The example firmware failed on {where}: {reason}") from None
+        driver = ", and its flash driver," if self.options.updates else ""
+        return f"Its start-up, UART and ADC code{driver} ran under unicorn against a model of the chip's registers."
 
-    def uart_receive(self) -> int:
-        return self._incoming.popleft() if self._incoming else 0
-
-    def uart_send(self, byte: int) -> None:
-        if abs(self.baud() / BAUD - 1) > 0.02:
-            raise Misuse(f"its UART runs at {self.baud():.0f} baud, not {BAUD}")
-        self._polls = 0
-        self._outgoing.append(byte)
-
-    def adc(self, control: int, result: int, gate: tuple[int, int]) -> dict[int, Register]:
-        """The registers that start and report a calibration or a conversion. Each is busy at the first look."""
-
-        def start(_: int) -> None:
-            self._converting = 2
-
-        def calibrate(value: int) -> None:
-            if value & CAL:
-                self.calibrated = True
-                start(value)
-
-        def status() -> int:
-            if self._converting:
-                self._converting -= 1
-            return COCO * (self._converting == 0)
-
-        def code() -> int:
-            if self._converting != 0 or not self.calibrated:
-                raise Misuse("it read the ADC before a calibration and a conversion had finished")
-            self._converting = None
-            return int(self.level * 2 ** self.adc_bits())
-
-        return {
-            ADC_SC1: Register(gate=gate, read=status, write=start),
-            control: Register(gate=gate, write=calibrate),
-            result: Register(gate=gate, read=code),
-        }
-
-    def _flash_status(self) -> int:
-        if self._flash_busy and self._pc() < self.board.flash_bytes:
-            raise Misuse("it ran from flash during a flash command")
-        self._flash_busy = max(self._flash_busy - 1, 0)
-        return self._flash_errors | (0 if self._flash_busy else CCIF)
-
-    def _flash_launch(self, value: int) -> None:
-        self._flash_errors &= ~(value & ERRORS)
-        if not value & CCIF or self._flash_errors:
-            return
-        command, address = divmod(self.values[FCCOB], 2**24)
-        size = {ERASE_SECTOR: self.board.sector_bytes, self.program_command: self.program_bytes}.get(command)
-        if size is None or address % size or address + size > self.board.flash_bytes:
-            self._flash_errors = ACCERR
-            return
-        self._flash_busy = 2
-        if command == ERASE_SECTOR:
-            self.change_flash(address, b"\xff" * size)
-        elif self.cpu.mem_read(address, size) != b"\xff" * size:
-            raise Misuse(f"it programmed flash at {address:#x} that was not erased")
-        else:
-            self.change_flash(
-                address, (self.values[FCCOB + 8] << 32 | self.values[FCCOB + 4]).to_bytes(8, "little")[:size]
+    def _adc_notes(self, component: Component) -> list[str]:
+        """What follows from a model whose codes have another width than this ADC's."""
+        plan, own = component.plan, self.board.adc_bits
+        if not (bits := plan.interface.sensor_bits) or bits == own:
+            return []
+        shift = f"{'left' if bits > own else 'right'} by {abs(bits - own)}"
+        note = f"The model takes {bits}-bit codes and this ADC gives {own}: shift them {shift}, as the example does."
+        if bits > own:
+            counts = component.program.run(np.arange(2**own) << (bits - own))[0]
+            step = (np.abs(np.diff(counts, axis=0)) * plan.interface.resolution).max()
+            note += f" One step of the ADC then moves an output by up to {step:.3g}."
+        if self.options.input_bits is None:
+            note += (
+                f" The {bits} bits are a guess from the data's range; set input_bits to those of the ADC that took it."
             )
+        return [note]

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -12,10 +13,11 @@ from intelhex import IntelHex
 from swarmfit import DeployError, Graph, ops
 from swarmfit_cortexm import building
 from swarmfit_cortexm.blob import Blob
-from swarmfit_cortexm.chips import s32k144
-from swarmfit_cortexm.chips.exercise import MODELS
+from swarmfit_cortexm.nxp import s32k144
+from swarmfit_cortexm.nxp.kl36z64 import KL36Z64
+from swarmfit_cortexm.nxp.s32k144 import S32K144
 from swarmfit_cortexm.protocol import Device
-from swarmfit_cortexm.target import KL36Z64, S32K144, CortexM0
+from swarmfit_cortexm.target import CortexM0
 from tests.targets.cortexm.graphs import brief_for, cnn, committee, conv, dense, mlp, opening
 from tests.targets.cortexm.tools import STRICT, command, deploy, need
 
@@ -48,12 +50,47 @@ def test_the_example_builds_again_from_its_folder_without_a_warning(kind, versio
     command("arm-none-eabi-gcc", *kind.board.core.gcc, "-ffreestanding", *STRICT, "-fsyntax-only", *sources)
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new", "links"),
+    [
+        ("board.c", ".FlashConfig", ".flash_configuration", True),
+        ("board.c", ".FlashConfig", ".FlashConfiguration", False),
+        ("board.c", "flash_configuration[4]", "flash_configuration[5]", False),
+        ("firmware.ld", "ORIGIN = 0x0,", "ORIGIN = 0x100,", False),
+        ("firmware.ld", ". = 0x400;", "", False),
+    ],
+)
+@pytest.mark.parametrize("kind", [KL36Z64, S32K144])
+def test_an_edit_that_moves_the_flash_configuration_field_does_not_link(
+    kind, file, old, new, links, versions, tmp_path
+):
+    need("make", "arm-none-eabi-gcc")
+    edited = shutil.copytree(versions(kind)[0].folder, tmp_path / "edited") / "example" / file
+    assert old in edited.read_text()
+    edited.write_text(edited.read_text().replace(old, new))
+    made = subprocess.run(["make", "-C", edited.parent], capture_output=True, text=True)
+    assert (made.returncode == 0) == links
+    assert links or "must be the 16 bytes at 0x400" in made.stderr
+
+
+def test_an_adc_that_never_ends_its_calibration_does_not_hang_the_firmware(versions):
+    class Stuck(S32K144.register_model):
+        def calibration_status(self):
+            return 0x80
+
+    version = versions(S32K144)[0]
+    device = Device(Stuck(S32K144.board, (version.folder / "firmware.bin").read_bytes()))
+    assert device.ask(f"p {CODE}") == ["0", str(version.count(CODE))]
+    with pytest.raises(DeployError, match="ADC failed"):
+        device.ask("a")
+
+
 @pytest.mark.parametrize("kind", [KL36Z64, S32K144])
 def test_a_power_cut_in_any_flash_command_boots_to_the_old_model_or_the_new(kind, versions):
     original, old, new = versions(kind)
     board, noise = kind.board, np.random.default_rng(0)
 
-    class Failing(MODELS[board]):
+    class Failing(kind.register_model):
         commands_left = -1
 
         def change_flash(self, address, content):
@@ -68,7 +105,7 @@ def test_a_power_cut_in_any_flash_command_boots_to_the_old_model_or_the_new(kind
             super().change_flash(address, content)
 
     def boot(flash, torn):
-        chip, unguarded = MODELS[board](board, flash), []
+        chip, unguarded = kind.register_model(board, flash), []
 
         def reading(cpu, *_):
             masked = cpu.reg_read(unicorn.arm_const.UC_ARM_REG_FAULTMASK)
@@ -103,6 +140,8 @@ def test_a_power_cut_in_any_flash_command_boots_to_the_old_model_or_the_new(kind
         (KL36Z64, 'section(".ram_code"), ', "", "ran from flash"),
         (S32K144, "WDOG_CNT = 0xD928C520u;", "", "without unlocking"),
         (S32K144, "str r2, [r0], #4", "adds r0, #4", "left RAM unwritten"),
+        (S32K144, "i < 7; i++) /* a cal", "i < 6; i++) /* a cal", "without first zeroing"),
+        (S32K144, "await_bits(&ADC0_SC3, CAL, 0)", "1", "before a calibration"),
         (S32K144, "change_flash(PROGRAM_PHRASE", "change_flash(PROGRAM_LONGWORD", "could not write its flash"),
     ],
 )
@@ -156,7 +195,7 @@ def test_buffers_that_would_span_both_banks_of_ram_are_refused(tmp_path):
 
 def test_16_bit_codes_are_read_from_a_12_bit_adc_and_the_cost_is_told(versions):
     version = versions(S32K144)[0]
-    chip = MODELS[S32K144.board](S32K144.board, (version.folder / "firmware.bin").read_bytes())
+    chip = S32K144.register_model(S32K144.board, (version.folder / "firmware.bin").read_bytes())
     chip.level = 0.5
     assert Device(chip).ask("a") == ["32768", "0", str(version.count(32_768))]
     step = np.abs(np.diff(version.deployment.predict(np.arange(0, 2**16, 16)[:, None])[:, 0])).max()

@@ -8,7 +8,8 @@ import pytest
 
 from swarmfit import Graph, InputError, ops
 from swarmfit_cortexm.component import c_name
-from swarmfit_cortexm.target import KL36Z64, CortexM0, CortexM4
+from swarmfit_cortexm.nxp.kl36z64 import KL36Z64
+from swarmfit_cortexm.target import CortexM0, CortexM4
 from tests.targets.cortexm.graphs import brief_for, light_sensor, mlp, opening
 from tests.targets.cortexm.tools import HERE, STRICT, command, deploy, host_program, need, on_host, planned
 

@@ -7,13 +7,16 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import pytest
 import serial
+from serial import rfc2217
 
 from swarmfit import DeployError, InputError
 from swarmfit_cortexm import protocol
 from swarmfit_cortexm.blob import Blob
+from swarmfit_cortexm.nxp.kl36z64 import KL36Z64
 from swarmfit_cortexm.protocol import Device
 from swarmfit_cortexm.target import CortexM0, CortexM4
 from tests.targets.cortexm.tools import HERE, command, host_program, need
@@ -174,6 +177,30 @@ def test_a_silent_or_vanished_device_is_reported(hangs_up, message, monkeypatch)
         with pytest.raises(DeployError, match=message):
             protocol.upload(Blob(7, bytes(8)), f"socket://127.0.0.1:{server.getsockname()[1]}")
         thread.join()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:serial.rfc2217")
+def test_an_upload_goes_through_an_rfc_2217_server(versions):
+    old, new, _ = versions(KL36Z64)
+    chip = KL36Z64.register_model(KL36Z64.board, (old.folder / "firmware.bin").read_bytes())
+    with socket.create_server(("127.0.0.1", 0)) as server, serial.serial_for_url("loop://") as settings:
+
+        def serve():
+            with server.accept()[0] as connection:
+                manager = rfc2217.PortManager(settings, SimpleNamespace(write=connection.sendall))
+                while received := connection.recv(1000):
+                    chip.write(b"".join(manager.filter(received)))
+                    while answer := chip.read_until(b"\n", 1000):
+                        connection.sendall(b"".join(manager.escape(answer)))
+
+        server.settimeout(20)
+        (thread := threading.Thread(target=serve)).start()
+        try:
+            KL36Z64(KL36Z64.Options()).upload(new.folder, f"rfc2217://127.0.0.1:{server.getsockname()[1]}")
+        finally:
+            thread.join()
+        assert settings.baudrate == 115_200
+    assert Device(chip).ask(f"p {CODE}") == ["0", str(new.count(CODE))]
 
 
 def test_a_port_that_does_not_exist_is_bad_input(tmp_path):

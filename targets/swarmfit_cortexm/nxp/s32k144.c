@@ -18,6 +18,7 @@
 #define ADC0_CFG1 REGISTER32(0x4003B040u)
 #define ADC0_RA REGISTER32(0x4003B048u)
 #define ADC0_SC3 REGISTER32(0x4003B094u)
+#define ADC0_CLP(index) REGISTER32(0x4003B0B4u + 4 * (index)) /* CLPS, CLP3 to CLP0, CLPX and CLP9 */
 #define MSCM_OCMDR0 REGISTER32(0x40001400u)
 #define SCB_CCR REGISTER32(0xE000ED14u)
 
@@ -29,8 +30,10 @@ enum { COCO = 0x80, CAL = 0x80, AVERAGE_OF_32 = 0x07, NO_FLASH_PREFETCH = 3 << 4
 #define SECTOR_BYTES 4096
 
 /* No back door, no protection, and security off. A wrong last word can lock the chip for good. */
-__attribute__((section(".flash_configuration"), used)) static const uint32_t flash_configuration[4] = {
+__attribute__((section(".FlashConfig"), used)) static const uint32_t flash_configuration[4] = {
     0xFFFFFFFFu, 0xFFFFFFFFu, 0xFFFFFFFFu, 0xFFFF7FFEu};
+
+static int adc_calibrated;
 
 /* RAM has error correction, and faults if it is read before it is written. So this runs before the stack is used. */
 __attribute__((naked)) void reset_handler(void)
@@ -64,9 +67,10 @@ void set_up_board(void)
     LPUART1_CTRL = TE | RE;
 
     ADC0_CFG1 = 1 << 5 | 1 << 2; /* 12 MHz, 12 bits */
+    for (size_t i = 0; i < 7; i++) /* a calibration must start from zeros */
+        ADC0_CLP(i) = 0;
     ADC0_SC3 = CAL | AVERAGE_OF_32;
-    while (!(ADC0_SC1A & COCO)) {
-    }
+    adc_calibrated = await_bits(&ADC0_SC3, CAL, 0);
 }
 
 uint8_t receive_byte(void)
@@ -89,9 +93,11 @@ void send_byte(uint8_t byte)
 
 int32_t read_adc(void)
 {
+    if (!adc_calibrated)
+        return -1;
     ADC0_SC1A = ADC_CHANNEL;
-    while (!(ADC0_SC1A & COCO)) {
-    }
+    if (!await_bits(&ADC0_SC1A, COCO, COCO))
+        return -1;
     return (int32_t)(ADC0_RA << 12);
 }
 

@@ -1,6 +1,7 @@
 """The S32K144, after the register layout in NXP's S32K144.h."""
 
-from swarmfit_cortexm.chips.chip import UNWRITTEN, Chip, Misuse, Register
+from swarmfit_cortexm import M4, Board, Chip, Misuse, Register
+from swarmfit_cortexm.nxp.family import ADC, BUSY_LOOKS, CAL, CONFIGURATION_FIELD, SOURCES, NxpModel
 
 WDOG_CS, WDOG_CNT, WDOG_TOVAL = 0x4005_2000, 0x4005_2004, 0x4005_2008
 UNLOCK = 0xD928_C520
@@ -8,21 +9,23 @@ FIRCDIV = 0x4006_4304
 PCC_ADC, PCC_PORT, PCC_UART = (0x4006_5000 + 4 * index for index in (59, 75, 107))
 PINS = (0x4004_B018, 0x4004_B01C)
 BAUD, STAT, CTRL, DATA = range(0x4006_B010, 0x4006_B020, 4)
-ADC = 0x4003_B000
-OCMDR0, CCR, CPACR = 0x4000_1400, 0xE000_ED14, 0xE000_ED88
+ADC_SC3 = ADC + 0x94
+CALIBRATION_VALUES = range(ADC + 0xB4, ADC + 0xD0, 4)  # CLPS, CLP3 to CLP0, CLPX and CLP9
+OCMDR0, CCR = 0x4000_1400, 0xE000_ED14
 FIRC_HERTZ = 48_000_000
 CLOCK_BIT = 30
 
 
-class S32K144(Chip):
+class Registers(NxpModel):
     configuration_field = bytes.fromhex("ffffffff ffffffff ffffffff fe7fffff")
     program_command = 0x07
     program_bytes = 8
+    _calibrating = 0
 
     def peripherals(self) -> dict[int, Register]:
         uart, adc = (PCC_UART, CLOCK_BIT), (PCC_ADC, CLOCK_BIT)
-        return {
-            **dict.fromkeys((WDOG_CNT, WDOG_TOVAL, FIRCDIV, PCC_PORT, OCMDR0, CCR, CPACR), Register()),
+        return super().peripherals() | {
+            **dict.fromkeys((WDOG_CNT, WDOG_TOVAL, FIRCDIV, PCC_PORT, OCMDR0, CCR), Register()),
             WDOG_CS: Register(write=self._configure_watchdog),
             PCC_UART: Register(write=lambda value: self._choose_clock(PCC_UART, value)),
             PCC_ADC: Register(write=lambda value: self._choose_clock(PCC_ADC, value)),
@@ -31,7 +34,10 @@ class S32K144(Chip):
             STAT: Register(gate=uart, read=lambda: self.uart_status(1 << 23, 1 << 21)),
             DATA: Register(gate=uart, read=self.uart_receive, write=self.uart_send),
             ADC + 0x40: Register(gate=adc),
-            **self.adc(ADC + 0x94, ADC + 0x48, adc),
+            ADC: Register(gate=adc, read=self.conversion_status, write=self.start_conversion),
+            ADC + 0x48: Register(gate=adc, read=self.conversion_result),
+            ADC_SC3: Register(gate=adc, read=self.calibration_status, write=self._calibrate),
+            **dict.fromkeys(CALIBRATION_VALUES, Register(value=1, gate=adc)),  # they need not be zero at reset
         }
 
     def baud(self) -> float:
@@ -45,6 +51,20 @@ class S32K144(Chip):
             raise Misuse("its ADC has no clock to convert with")
         return (8, 12, 10, 0)[self.values[ADC + 0x40] >> 2 & 3]
 
+    def calibration_status(self) -> int:
+        """As in NXP's driver, the end of a calibration shows only in CAL."""
+        if self._calibrating:
+            self._calibrating -= 1
+            self.calibrated = not self._calibrating
+        return self.values[ADC_SC3] & ~CAL | (CAL if self._calibrating else 0)
+
+    def _calibrate(self, value: int) -> None:
+        if not value & CAL:
+            return
+        if any(self.values[address] for address in CALIBRATION_VALUES):
+            raise Misuse("it calibrated the ADC without first zeroing CLPS, CLP3 to CLP0, CLPX and CLP9")
+        self._calibrating = BUSY_LOOKS
+
     def _hertz(self, peripheral: int) -> float:
         """Only FIRCDIV2 is modelled as a source."""
         divider = self.values[FIRCDIV] >> 8 & 7
@@ -57,6 +77,23 @@ class S32K144(Chip):
     def _configure_watchdog(self, value: int) -> None:
         if self.values[WDOG_CNT] != UNLOCK:
             raise Misuse("it set up the watchdog without unlocking it, which resets the chip")
-        if UNWRITTEN in self.cpu.mem_read(self.board.ram_origin, self.board.ram_bytes):
+        if not self.ram_is_written:
             raise Misuse("its start-up left RAM unwritten, which faults on error correction when it is read")
         self.watchdog_running = bool(value & 0x80)
+
+
+class S32K144(Chip):
+    board = Board(
+        title="S32K144",
+        core=M4,
+        source=SOURCES / "s32k144.c",
+        headers=(SOURCES / "ftfx.h",),
+        flash_bytes=512 * 1024,
+        sector_bytes=4096,
+        reserved=CONFIGURATION_FIELD,
+        ram_origin=0x1FFF_8000,
+        ram_bytes=60 * 1024,
+        first_bank_bytes=32 * 1024,
+        adc_bits=12,
+    )
+    register_model = Registers

@@ -34,8 +34,10 @@ enum { COCO = 0x80, CAL = 0x80, CALF = 0x40, AVERAGE_OF_32 = 0x07, CLEAR_FLASH_C
 #define SECTOR_BYTES 1024
 
 /* No back door, no protection, and security off. A wrong last word can lock the chip for good. */
-__attribute__((section(".flash_configuration"), used)) static const uint32_t flash_configuration[4] = {
+__attribute__((section(".FlashConfig"), used)) static const uint32_t flash_configuration[4] = {
     0xFFFFFFFFu, 0xFFFFFFFFu, 0xFFFFFFFFu, 0xFFFFFFFEu};
+
+static int adc_calibrated;
 
 static uint32_t calibrated_gain(uintptr_t results)
 {
@@ -62,9 +64,8 @@ void set_up_board(void)
 
     ADC0_CFG1 = 2 << 5 | 1 << 4 | 3 << 2; /* a quarter of the bus clock, long samples, 16 bits */
     ADC0_SC3 = CAL | AVERAGE_OF_32;
-    while (!(ADC0_SC1A & COCO)) {
-    }
-    if (!(ADC0_SC3 & CALF)) {
+    adc_calibrated = await_bits(&ADC0_SC1A, COCO, COCO) && !(ADC0_SC3 & CALF);
+    if (adc_calibrated) {
         ADC0_PG = calibrated_gain(ADC0_CLPS_ADDRESS);
         ADC0_MG = calibrated_gain(ADC0_CLMS_ADDRESS);
     }
@@ -90,9 +91,11 @@ void send_byte(uint8_t byte)
 
 int32_t read_adc(void)
 {
+    if (!adc_calibrated)
+        return -1;
     ADC0_SC1A = ADC_CHANNEL;
-    while (!(ADC0_SC1A & COCO)) {
-    }
+    if (!await_bits(&ADC0_SC1A, COCO, COCO))
+        return -1;
     return (int32_t)(ADC0_RA << 8);
 }
 
