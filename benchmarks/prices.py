@@ -110,9 +110,7 @@ def fit_core(core: Core) -> tuple[dict[str, list[float]], dict[str, int]]:
     sizes, size_errors = fitted(written, [build.code_bytes for build in builds], constructs)
     times, time_errors = fitted(run, [build.instructions for build in builds], constructs)
     for what, errors in (("code bytes", size_errors), ("instructions", time_errors)):
-        print(
-            f"{core.title}, {what} of {len(builds)} graphs: off by {np.median(errors):.0%}, at most {errors.max():.0%}"
-        )
+        print(f"{core.title}, {what}: a median error of {np.median(errors):.0%}, and at most {errors.max():.0%}")
     stacks: dict[str, list[int]] = {}
     for build in builds:
         stacks.setdefault(costs.kind_of(build.program), []).append(build.stack_bytes)

@@ -13,6 +13,7 @@ from swarmfit_cortexm.emulators import FLASH_BYTES, JOB, RAM, RAM_BYTES
 from swarmfit_cortexm.toolchain import Image, Toolchain
 
 EMULATED = MPS2._replace(title="The emulators' memory", flash_bytes=FLASH_BYTES, ram_origin=RAM, ram_bytes=RAM_BYTES)
+BOUNDLESS_BYTES = 2**26
 CALLER_STACK, UPDATE_STACK = 96, 320  # what the example needs beneath a prediction, and for an update
 
 
@@ -60,9 +61,7 @@ class Build:
         objects = [self.startup, *map(self.toolchain.compile, ("example/board.c", "example/main.c")), self.model]
 
         # Linked first without limits, so that a misfit is told in bytes and not in the linker's words.
-        boundless = board._replace(
-            flash_bytes=board.flash_bytes + 2 * FLASH_BYTES, ram_bytes=board.ram_bytes + RAM_BYTES
-        )
+        boundless = board._replace(flash_bytes=BOUNDLESS_BYTES, ram_bytes=BOUNDLESS_BYTES)
         self._write("boundless.ld", component.render("link.ld", memory=boundless, slot=slot), deliver=False)
         stack_bytes = max(CALLER_STACK + 4 * len(plan.interface.resolution) + stack_bytes, UPDATE_STACK)
         unbounded = Image.read(self.toolchain.link(objects, "boundless.ld"))

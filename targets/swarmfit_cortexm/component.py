@@ -125,7 +125,7 @@ class Component:
 
     def _check(self, check: Check) -> Step:
         reads = f"{self.name}_input" if check.reads == "input" else "int32_t"
-        name = f"check_{check.kind}"
+        name = check.kind
         signature = f"{name}({', '.join([*_parameters(name, check), f'const {reads} *in'])})"
         arguments = [*(f"blob->{name}_{key}" for key in check.tables), check.reads]
         return Step(check, name, "static", signature, arguments, reads, "")

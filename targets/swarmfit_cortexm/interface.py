@@ -16,6 +16,7 @@ from swarmfit_cortexm.tolerance import MOST_COUNTS, Tolerance
 EVERY_CODE = 2**20  # the most codes of a single input that verification runs one by one
 ADC_WIDTHS = (10, 12, 14, 16)  # whole numbers that fit one of these are taken for its codes
 CODES = 200  # whole numbers that span this many are counts, however far apart they lie
+LONE_CODES = 64  # a model's only input must span this many to be counts
 SAMPLE_ROWS = 256
 ROUNDING_SHOWS = 6  # times the tolerance: such noise adds in quadrature, and below this raises the RMSE by under 5%
 ARRAYS = ("origin", "step", "baseline", "resolution")
@@ -152,15 +153,14 @@ def choose_interface(graph: Graph, brief: Brief, options: FirmwareOptions, toler
     narrowed = (options.input_range.low, options.input_range.high) if options.input_range else None
     bits = options.input_bits
     interface = Interface(
-        graph.input_shape,
-        0 * ones,
-        ones,
-        tolerance.baseline,
-        tolerance.resolution,
-        bits,
-        options.divider,
-        False,
-        narrowed,
+        shape=graph.input_shape,
+        origin=np.zeros(len(low)),
+        step=ones,
+        baseline=tolerance.baseline,
+        resolution=tolerance.resolution,
+        adc_bits=bits,
+        divider=options.divider,
+        narrowed=narrowed,
     )
     if options.full_scale and bits:
         step = (options.full_scale.high - options.full_scale.low) / 2**bits
@@ -170,7 +170,8 @@ def choose_interface(graph: Graph, brief: Brief, options: FirmwareOptions, toler
     elif bits is None:
         # A table at a few whole volts, or at round temperatures, is still meant to be read between them.
         interface = replace(interface, origin=inputs.origin(PORT))
-        counts = (high - low >= CODES) | inputs.dense & ((high - low >= 64) | (not interface.single))
+        counted = inputs.dense & (high - low >= LONE_CODES) if interface.single else inputs.dense
+        counts = counted | (high - low >= CODES)
         whole = inputs.whole & (inputs.largest(interface.origin) <= PORT) & counts
         if not whole.all():
             interface = _with_decimal_steps(interface, whole, graph, brief.problem, tolerance)

@@ -48,6 +48,6 @@ def survey(problem: Problem) -> tuple[Extent, Extent]:
     """Of the inputs and of the outputs."""
     if problem not in _surveyed:
         y = problem.rows.y
-        outputs = np.arange(2.0)[:, None] + 0 * y[0] if problem.task == "classification" else y
+        outputs = np.stack([np.zeros_like(y[0]), np.ones_like(y[0])]) if problem.task == "classification" else y
         _surveyed[problem] = Extent.of(problem.rows.x), Extent.of(outputs)
     return _surveyed[problem]

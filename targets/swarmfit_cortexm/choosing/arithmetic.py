@@ -10,7 +10,7 @@ import numpy as np
 from swarmfit import DeployError
 from swarmfit_cortexm.choosing import curves, layers, surfaces
 from swarmfit_cortexm.choosing.ends import checks
-from swarmfit_cortexm.costs import costs
+from swarmfit_cortexm.costs import Costs, costs
 from swarmfit_cortexm.integer.fixed import Unfit
 from swarmfit_cortexm.integer.lowering import OPERATORS
 from swarmfit_cortexm.integer.program import Program
@@ -19,6 +19,7 @@ from swarmfit_cortexm.integer.surface import takes_shape
 from swarmfit_cortexm.plan import KEPT, Plan
 
 CLEARLY = 0.7  # layers take any recalibration, so a surface must cost less than this share of them
+PLAINEST_BYTES = 64  # about what the grid of the plainest surface takes
 MARGINS = (0.75, 0.5, 0.25, 0)  # the shares of the way to the clamp that a surface falls back on
 
 
@@ -88,13 +89,18 @@ def _surface_or_layers(plan: Plan) -> Choice:
     with suppress(Unfit):
         if plan.judge(net).used > 1:
             return _surface(plan)
-        old = costs(net, plan.core)
-        surface = surfaces.cheapest(plan, most_bytes=old.flash_bytes)
-        new = costs(surface, plan.core)
-        cheaper = new.flash_bytes + new.instructions < CLEARLY * (old.flash_bytes + old.instructions)
-        if cheaper and new.flash_bytes <= old.flash_bytes:
-            return Choice(plan, surface)
+        of_net, least = costs(net, plan.core), costs(surfaces.plainest(plan), plan.core)
+        if _clearly_cheaper(least, of_net):
+            surface = surfaces.cheapest(plan, most_bytes=of_net.flash_bytes - least.flash_bytes + PLAINEST_BYTES)
+            if _clearly_cheaper(costs(surface, plan.core), of_net):
+                return Choice(plan, surface)
     return Choice(plan, net)
+
+
+def _clearly_cheaper(new: Costs, old: Costs) -> bool:
+    """A byte counts as much as an instruction, but flash must not grow."""
+    cheaper = new.flash_bytes + new.instructions < CLEARLY * (old.flash_bytes + old.instructions)
+    return cheaper and new.flash_bytes <= old.flash_bytes
 
 
 def _surface(plan: Plan) -> Choice:

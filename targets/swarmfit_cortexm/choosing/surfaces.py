@@ -54,6 +54,12 @@ def cheapest(plan: Plan, most_bytes: int = MOST_BYTES) -> Program:
     return program
 
 
+def plainest(plan: Plan) -> Program:
+    """One patch through the corners. No surface costs less."""
+    channels = range(plan.interface.shape[0])
+    return _program(plan, tuple(_fitter(plan, channel, 1).through(1, np.zeros(0)) for channel in channels))
+
+
 def refitted(plan: Plan, arithmetic: Arithmetic) -> Program:
     """The closest surface that has the image's degrees and as many segments."""
     axes = []

@@ -100,7 +100,7 @@ class Check(Stage):
 
 @dataclass(frozen=True, eq=False)
 class Gaps(Check):
-    kind = "gaps"
+    kind = "in_gap"
     reads = "input"
 
     @classmethod
@@ -108,11 +108,11 @@ class Gaps(Check):
         """Each gap is a feature, and its first and last code. Spare ones hold no code."""
         feature, first, last = np.array([*gaps, *[(0, 0, -1)] * (capacity - len(gaps))]).T
         table = records(feature=("u4", feature), first=("i4", first), codes=("u4", last - first + 1))
-        return cls({"gap": table}, (1, 1, capacity), False, True)
+        return cls({"stretch": table}, (1, 1, capacity), False, True)
 
     def __call__(self, q: Array, status: Array) -> Array:
-        offset = q.reshape(len(q), -1)[:, self.column("gap", "feature")] - self.column("gap", "first")
-        flag(status, (offset >= 0) & (offset < self.column("gap", "codes")), UNSUPPORTED)
+        offset = q.reshape(len(q), -1)[:, self.column("stretch", "feature")] - self.column("stretch", "first")
+        flag(status, (offset >= 0) & (offset < self.column("stretch", "codes")), UNSUPPORTED)
         return q
 
     @property
@@ -122,7 +122,7 @@ class Gaps(Check):
 
 @dataclass(frozen=True, eq=False)
 class Answers(Check):
-    kind = "answers"
+    kind = "beyond_answers"
     reads = "output"
 
     @classmethod
@@ -130,10 +130,10 @@ class Answers(Check):
         """`answers` is the least and the greatest of each output, or None if every output is supported."""
         bounds = np.array([[-np.inf], [np.inf]]) if answers is None else answers
         least, most = integers(np.clip(bounds / resolution, -(2**31), 2**31 - 1))
-        return cls({"answer": records(least=("i4", least), most=("i4", most))}, (1, 1, len(resolution)), False, True)
+        return cls({"bounds": records(least=("i4", least), most=("i4", most))}, (1, 1, len(resolution)), False, True)
 
     def __call__(self, q: Array, status: Array) -> Array:
-        flag(status, (q < self.column("answer", "least")) | (q > self.column("answer", "most")), UNSUPPORTED)
+        flag(status, (q < self.column("bounds", "least")) | (q > self.column("bounds", "most")), UNSUPPORTED)
         return q
 
     @property

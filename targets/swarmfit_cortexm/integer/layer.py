@@ -291,7 +291,9 @@ class Layer(Stage):
         if self.shares_loads:
             product, written = "shared product", prod(self.runs) * self.cells
         else:
-            kind = "pair" if self.paired else "lifted" if self.lifted else f"{arithmetic.weight_bits}-bit"
+            kind = f"{arithmetic.weight_bits}-bit"
+            if self.paired or self.lifted:
+                kind = "pair" if self.paired else "lifted"
             product, written = f"{kind} product", prod(self.runs) if self.flat else self.stride + run % self.stride
         loops = sum(count > 1 for count in (*self.shape[:2], self.groups, *self.window))
         loops_over_window = self.cells > 1 and not self.shares_loads

@@ -141,7 +141,7 @@ class Surface(Stage):
 
     @property
     def routines(self) -> set[str]:
-        return {"multiply_high", "centred", "multiply_rough" if self.rough else "multiply_high"}
+        return {"multiply_high", "centred", "multiply_rough"} if self.rough else {"multiply_high", "centred"}
 
     @property
     def work(self) -> Work:

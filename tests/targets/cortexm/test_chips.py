@@ -61,9 +61,7 @@ def test_the_example_builds_again_from_its_folder_without_a_warning(kind, versio
     ],
 )
 @pytest.mark.parametrize("kind", [KL36Z64, S32K144])
-def test_an_edit_that_moves_the_flash_configuration_field_does_not_link(
-    kind, file, old, new, links, versions, tmp_path
-):
+def test_an_edit_that_moves_the_configuration_field_does_not_link(kind, file, old, new, links, versions, tmp_path):
     need("make", "arm-none-eabi-gcc")
     edited = shutil.copytree(versions(kind)[0].folder, tmp_path / "edited") / "example" / file
     assert old in edited.read_text()
