@@ -1,4 +1,4 @@
-"""The most instructions of a prediction under QEMU, and its flash and RAM, for nets that the scenarios trained."""
+"""The most instructions of a prediction in range under QEMU, and its flash and RAM, for models of the scenarios."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,11 +12,11 @@ import swarmfit
 from benchmarks.measuring import Row, cpu_seconds
 from benchmarks.peers.firmware import count
 from swarmfit import Brief, Deployment, Graph, Problem, Rows, ops
-from swarmfit.runs.saved import read_rows
 from swarmfit_cortexm.choosing.arithmetic import cheapest
 from swarmfit_cortexm.component import Component
 from swarmfit_cortexm.plan import Plan
 from swarmfit_cortexm.target import CortexM0, CortexM4, Firmware
+from tests.targets.cortexm.graphs import brief_for, polynomial, widened
 
 DEVIATION = 5e-4  # of the output range
 AS_LAYERS: dict[str, Any] = {"input_bits": 16, "monotonic": False}
@@ -35,20 +35,34 @@ PUBLISHED_CNN = {
 
 
 def trained(scenario: str, changes: dict[str, Any]) -> tuple[Graph, Brief]:
-    run = swarmfit.run(scenario, changes={"deploy": [], "baseline": []} | changes, jobs=1)
-    model, rows = run.model, read_rows(run.folder)[0]
-    names = (model.encoding.input_names, model.encoding.output_names)
-    error = None if model.error is None else np.array(model.error)
-    return model.graph, Brief("model", *names, Problem(model.encoding.task, rows), error, model.allowed_deviation)
+    """The graph and the brief that a run hands to its targets."""
+    handed = []
+
+    class Keeper(CortexM0):
+        def deploy(self, graph: Graph, brief: Brief, folder: Path) -> Deployment:
+            handed.append((graph, replace(brief, name="model")))
+            return Deployment(True, "nothing", 0, 0, graph.predict)
+
+    keeper = swarmfit.Plugin("keeper", "Keeps what it is handed", Keeper)
+    swarmfit.run(scenario, changes={"deploy": [{"use": "keeper"}], "baseline": []} | changes, jobs=1, plugins=[keeper])
+    return handed[0]
 
 
 def without_log(graph: Graph, brief: Brief) -> tuple[Graph, Brief]:
     """The net alone, which answers with the logarithm."""
-    graph = Graph(graph.input_shape, graph.ops[: [type(op) for op in graph.ops].index(ops.Exp)])
+    graph = graph.without_tangents()
+    graph = replace(graph, ops=graph.ops[: [type(op) for op in graph.ops].index(ops.Exp)])
     rows = brief.problem.rows
     y = np.log(rows.y)
     error = np.sqrt(np.square(graph.predict(rows.x) - y).mean(0))
     return graph, replace(brief, problem=Problem("regression", Rows(rows.x, y)), error=error)
+
+
+def compensated_bridge() -> tuple[Graph, Brief]:
+    """A polynomial of 4 x 5 terms, from a reading and a temperature to a pressure."""
+    graph, x = polynomial((4, 5))
+    answers = np.quantile(graph.predict(x), [0, 1], axis=0)
+    return widened(graph, answers=answers), brief_for(graph, x, 1e-4)
 
 
 def deployed(target: Firmware, graph: Graph, brief: Brief) -> Deployment:
@@ -58,7 +72,12 @@ def deployed(target: Firmware, graph: Graph, brief: Brief) -> Deployment:
 
 def described(built: Deployment) -> str:
     verdict = "" if built.verified else "; not within the tolerance"
-    return f"{built.details['arithmetic']}; deviation {built.max_deviation:.1e}{verdict}"
+    worst = f"{built.instructions_max:,} at most out of range"
+    return f"{built.details['arithmetic']}; {worst}; deviation {built.max_deviation:.1e}{verdict}"
+
+
+def in_range(built: Deployment) -> int:
+    return built.details["instructions_in_range"]
 
 
 def against_peers(
@@ -73,9 +92,7 @@ def against_peers(
         peers = {"emlearn": count(component, True)} if len(graph.input_shape) == 1 else {}
         peers["plain float C"] = count(component, False)
         for name, peer in peers.items():
-            yield Row(
-                where, "instructions", built.instructions_max, name, peer.instructions, f"{goal:,}", described(built)
-            )
+            yield Row(where, "instructions", in_range(built), name, peer.instructions, f"{goal:,}", described(built))
         if kind is CortexM0:
             name, peer = min(peers.items(), key=lambda entry: entry[1].flash_bytes)
             update = f"the update code adds {built.details['update_flash_bytes']:,}"
@@ -87,7 +104,7 @@ def alone(case: str, graph: Graph, brief: Brief, goals: tuple[str, str], **optio
     for kind, goal in zip((CortexM0, CortexM4), goals, strict=True):
         built = deployed(kind(kind.Options(**{"compiler": "gcc", "emulator": "qemu"} | options)), graph, brief)
         note = f"{built.flash_bytes:,} bytes; {described(built)}"
-        yield Row(f"{case}, {kind.board.core.title}", "instructions", built.instructions_max, goal=goal, note=note)
+        yield Row(f"{case}, {kind.board.core.title}", "instructions", in_range(built), goal=goal, note=note)
 
 
 def in_16_bits(case: str, graph: Graph, brief: Brief) -> Iterator[Row]:
@@ -112,8 +129,10 @@ def measure() -> Iterator[Row]:
     yield from against_peers("Published CNN", *cnn, (400_000, 100_000), 20 * 1024, "2,048")
     yield from alone("Published CNN built by zig", *cnn, ("400,000", "100,000"), compiler="zig")
     yield from alone("Type K thermocouple", *trained("thermocouple", {"objective.target": "cortex-m0"}), ("150", ""))
+    bridge = compensated_bridge()
+    yield from alone("A polynomial of 4 x 5 terms", *bridge, ("800", ""))
 
     target = CortexM0(CortexM0.Options())
-    for case, (graph, brief) in {"1-8-1": light, "13-27-1": nba, "the CNN": cnn}.items():
+    for case, (graph, brief) in {"1-8-1": light, "13-27-1": nba, "the CNN": cnn, "4 x 5 terms": bridge}.items():
         seconds = cpu_seconds(lambda graph=graph, brief=brief: target.estimate(graph, brief))
         yield Row(f"Estimating the cost of {case}", "ms", 1000 * seconds)

@@ -305,6 +305,8 @@ class Layer(Stage):
         }
         if not self.flat:
             work["pass"] = (1, sums * rows * columns * (run // self.stride))
+        if self.finish == "rectify" and self.flat and self.cells == 1:  # its flag takes a register that they miss
+            work["cramped product"] = (written, sums * prod(self.runs))
         if self.lifted:
             work["lift"] = (1, run)
         if arithmetic.wide and self.finish == "sigmoid":
@@ -313,6 +315,7 @@ class Layer(Stage):
             work[self.finish] = (1, finishes)
         if self.pooling == "stochastic":
             work["long division" if self.long_squares else "division"] = (1, self.size)
+            work["long square" if self.long_squares else "square"] = (1, sums)
         return work
 
 
