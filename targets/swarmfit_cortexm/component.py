@@ -30,7 +30,7 @@ from swarmfit_cortexm.plan import Plan
 # Files of these names would hide a standard header, or cannot exist on Windows.
 TAKEN = re.compile(r"(?i)std\w*|string|math|time|limits|float|signal|assert|errno|con|prn|aux|nul|com\d|lpt\d")
 # The other kinds of stage always get a number, since log and exp are names of the C library.
-UNNUMBERED = ("load", "guard", "rescale", "curve", "surface")
+UNNUMBERED = ("load", "sides", "guard", "rescale", "curve", "surface")
 
 
 class Member(NamedTuple):

@@ -1,7 +1,7 @@
 """What layers and surfaces both begin and end with: loading the input, and the checks that flag a row."""
 
 from swarmfit_cortexm.integer.fixed import Unfit
-from swarmfit_cortexm.integer.guarding import Answers, Check, Gaps, GuardedLoad, Load
+from swarmfit_cortexm.integer.guarding import Answers, Check, Gaps, GuardedLoad, Load, SidedLoad
 from swarmfit_cortexm.integer.stage import Format
 from swarmfit_cortexm.plan import Plan
 
@@ -10,10 +10,12 @@ def load(plan: Plan, bits: int, weighable: bool) -> tuple[Load, Format]:
     frame, interface = plan.frame, plan.interface
     channels, height, width = (*interface.shape, 1, 1)[:3]
     codes = Format((height, width, channels), interface.step, interface.origin, *frame.clamp)
+    if not plan.guards:
+        return Load.of(codes, bits, weighable)
+    if len(interface.shape) > 1 and not frame.has_margins:
+        return SidedLoad.of(codes, bits, weighable)
     stage, loaded = Load.of(codes, bits, weighable)
-    if plan.guards:
-        return GuardedLoad.around(stage, frame.near, frame.calibrated), loaded
-    return stage, loaded
+    return GuardedLoad.around(stage, frame.near, frame.calibrated), loaded
 
 
 def checks(plan: Plan) -> tuple[Check, ...]:

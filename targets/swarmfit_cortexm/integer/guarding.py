@@ -56,6 +56,18 @@ class Load(Stage):
 
 
 @dataclass(frozen=True, eq=False)
+class SidedLoad(Load):
+    """For an input without margins, as an image is: whatever saturates is far out of range, on one side."""
+
+    kind = "sides"
+
+    def _flag(self, q: Array, status: Array) -> None:
+        first, last = self.clamp
+        flag(status, q < first, OUT_OF_RANGE | FAR_OUT_OF_RANGE | BELOW_RANGE)
+        flag(status, q > last, OUT_OF_RANGE | FAR_OUT_OF_RANGE | ABOVE_RANGE)
+
+
+@dataclass(frozen=True, eq=False)
 class GuardedLoad(Load):
     """It also tells on which side of its calibrated range an input lies, and whether it lies far from it."""
 
