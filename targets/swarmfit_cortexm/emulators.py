@@ -17,14 +17,20 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from swarmfit import DeployError
+from swarmfit_cortexm import disk
 from swarmfit_cortexm.cores import Core
 
+QEMU = "qemu-system-arm"
 FLASH_BYTES = RAM_BYTES = 2**22
 RAM = 0x2000_0000
 JOB, JOB_BYTES = 0x2100_0000, 2**24
 SYSTEM_CONTROL = 0xE000_E000
 SYSTICK_VALUE, RESET_CONTROL = 0x018, 0xD0C
 INSTALL = {"qemu": "install qemu-system-arm", "unicorn": 'run pip install "swarmfit[firmware]"'}
+
+
+class Crashed(DeployError):
+    """The firmware faulted or hung."""
 
 
 class Emulator(ABC):
@@ -37,7 +43,7 @@ class Emulator(ABC):
 
     @staticmethod
     def find(wanted: str, core: Core) -> "Emulator":
-        if wanted != "unicorn" and shutil.which("qemu-system-arm"):
+        if wanted != "unicorn" and shutil.which(QEMU):
             return Qemu(core)
         if wanted != "qemu" and find_spec("unicorn"):
             return Unicorn(core)
@@ -51,8 +57,8 @@ class Emulator(ABC):
         `timed` bounds the instructions that will be timed at once, or is 0 if none will be.
         """
 
-    def _hung(self, seconds: float) -> DeployError:
-        return DeployError(f"The firmware hung: it had not finished after {seconds:.0f} s under {self.name}.")
+    def _hung(self, seconds: float) -> Crashed:
+        return Crashed(f"The firmware hung: it had not finished after {seconds:.0f} s under {self.name}.")
 
 
 class Qemu(Emulator):
@@ -63,18 +69,21 @@ class Qemu(Emulator):
         # An instruction takes 2 ** shift ns. The more, the finer the count, until SysTick's 24 bits wrap.
         shift = next((n for n in range(8, 0, -1) if timed * self.core.megahertz * 2**n / 1000 < 2**24), 0)
         command = [
-            *("qemu-system-arm", "-M", self.core.machine, "-nodefaults", "-display", "none", "-qmp", "stdio", "-S"),
+            *(QEMU, "-M", self.core.machine, "-nodefaults", "-display", "none", "-qmp", "stdio", "-S"),
             *("-action", "reboot=shutdown,shutdown=pause", "-icount", f"shift={shift},align=off,sleep=off"),
             *("-global", f"nrf51-soc.flash-size={FLASH_BYTES}"),
             *("-global", f"nrf51-soc.sram-size={JOB + JOB_BYTES - RAM}"),
             *("-device", "loader,file=flash,force-raw=on", "-device", f"loader,file=job,addr={JOB},force-raw=on"),
         ]
-        with tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
+        with disk.writing(), tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
             Path(scratch, "flash").write_bytes(flash)
             Path(scratch, "job").write_bytes(job)
             said = self._converse(command, scratch, size, seconds)
-            if not (answer := Path(scratch, "answer")).exists():
-                raise DeployError(f"QEMU stopped early, or the firmware locked it up. It said: {said[-500:]}")
+            answer = Path(scratch, "answer")
+            if not answer.exists() and not disk.is_full(Path(scratch)):
+                raise Crashed(f"QEMU stopped early, or the firmware locked it up. It said: {said[-500:]}")
+            if not answer.exists() or answer.stat().st_size < size:
+                raise disk.full_scratch()
             return answer.read_bytes(), self.core.megahertz * 2**shift / 1000
 
     def _converse(self, command: list[str], scratch: str, size: int, seconds: float) -> str:
@@ -154,7 +163,7 @@ class Unicorn(Emulator):
         try:
             cpu.emu_start(reset(cpu), 2**32 - 2, timeout=int(seconds * 1e6))
         except unicorn.unicorn.UcError as error:
-            raise DeployError(f"The firmware faulted under unicorn: {error}.") from None
+            raise Crashed(f"The firmware faulted under unicorn: {error}.") from None
         if not finished:
             raise self._hung(seconds)
         return bytes(cpu.mem_read(JOB, size)), 1
@@ -169,10 +178,10 @@ def processor(core: Core) -> Any:
     return cpu
 
 
-def reset(cpu: Any) -> int:
+def reset(cpu: Any, vectors: int = 0) -> int:
     """Sets the stack pointer from the vector table, and returns where to start."""
     import unicorn
 
-    table = cpu.mem_read(0, 8)
+    table = cpu.mem_read(vectors, 8)
     cpu.reg_write(unicorn.arm_const.UC_ARM_REG_SP, int.from_bytes(table[:4], "little"))
     return int.from_bytes(table[4:], "little")

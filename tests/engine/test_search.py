@@ -33,7 +33,7 @@ def test_constraints_and_several_objectives():
     both = swarmfit.function(lambda x: np.c_[x**2, (x - 1) ** 2], [(-3, 3)], objectives=2, vectorized=True)
     front = swarmfit.minimize(both, optimizer="nsga2", evaluations=600)
     assert len(front.x) > 20 and front.x.min() > -0.05 and front.x.max() < 1.05
-    with pytest.raises(swarmfit.InputError, match="nsga2"):
+    with pytest.raises(swarmfit.InputError, match="handles several"):
         swarmfit.minimize(both, optimizer="pso")
 
 
@@ -72,14 +72,14 @@ def test_a_journal_cut_anywhere_replays_its_whole_lines_and_carries_on(tmp_path_
     path = tmp_path_factory.mktemp("journal") / "journal.jsonl"
 
     def play():
-        journal, replayed = Journal(path), []
+        journal, replayed = Journal(path.open("a+b")), []
         for index, value in enumerate(values):
             points = np.array([[index / 10]])
             if batch := journal.replay(points):
                 replayed.append(batch.scores.objectives.item())
             else:
-                journal.record(points, Batch(Scores(np.array([[value]]), np.zeros(1)), 0.0, 0.0))
-        journal.close()
+                journal.record(points, Batch(Scores(np.array([[value]]), np.zeros(1)), np.zeros(1, bool), 0.0, 0.0), {})
+        journal.file.close()
         return replayed
 
     assert play() == []
