@@ -53,7 +53,9 @@ def few_points() -> Iterator[Row]:
         groups |= {"other laws": [law for law in LAWS if not law.listed]}
         for name, laws in groups.items():
             values = [ratios[law] for law in laws]
-            yield Row(f"{points} points, {name}", "ratio", gmean(values), goal=str(goal), note=f"worst {max(values):.2f}")
+            yield Row(
+                f"{points} points, {name}", "ratio", gmean(values), goal=str(goal), note=f"worst {max(values):.2f}"
+            )
 
 
 def operon(x, y, seconds: float) -> Callable[[np.ndarray], np.ndarray]:
@@ -100,7 +102,9 @@ def against_operon() -> Iterator[Row]:
             usable = np.isfinite(table[:, column])
             ours, theirs = gmean(table[usable][:, [0, column]] / table[usable, 3:4])
             wins = np.count_nonzero(table[usable, 0] < table[usable, column])
-            note = f"{table[:, 4].mean():.1f} s a fit; lower on {wins} of the {usable.sum()} laws where Operon has no NaN"
+            note = (
+                f"{table[:, 4].mean():.1f} s a fit; lower on {wins} of the {usable.sum()} laws where Operon has no NaN"
+            )
             yield Row(f"{points} points", "over the best classic", ours, f"Operon, {share} time", theirs, "1x", note)
 
 

@@ -10,4 +10,6 @@ def swarmfit_models() -> list[Plugin]:
 
 @hookimpl
 def swarmfit_operators() -> list[Plugin]:
-    return [Plugin("formula", "Arithmetic on the inputs, with fitted constants", "swarmfit_formula.lowering:Arithmetic")]
+    return [
+        Plugin("formula", "Arithmetic on the inputs, with fitted constants", "swarmfit_formula.lowering:Arithmetic")
+    ]

@@ -59,5 +59,7 @@ def has_idle_shape(fits: Fits, noise: Array) -> Array:
     idle = np.zeros(len(noise), bool)
     for index, tape in enumerate(fits.tapes):
         if tape.shapes:
-            idle[index] = fits.amplitudes[index, tape.constants - len(tape.shapes) : tape.constants].min() < noise[index]
+            idle[index] = (
+                fits.amplitudes[index, tape.constants - len(tape.shapes) : tape.constants].min() < noise[index]
+            )
     return idle

@@ -49,7 +49,9 @@ class Form(NamedTuple):
 
     def expression(self, names: list[str]) -> Node:
         """`names` are those of the linear constants, for the terms above and then those below."""
-        parts = [multiply(constant(name), term) for name, term in zip(names, self.terms + self.terms_below, strict=True)]
+        parts = [
+            multiply(constant(name), term) for name, term in zip(names, self.terms + self.terms_below, strict=True)
+        ]
         above = reduce(add, parts[: len(self.terms)], self.known)
         return self.link.around(divide(above, reduce(add, parts[len(self.terms) :], self.known_below)))
 
@@ -125,7 +127,9 @@ def _affine(node: Node, linear: set[str]) -> Affine | None:
     if node.kind == "negate":
         return right
     if node.kind in ("+", "-"):
-        terms = {name: add(left.terms.get(name, ZERO), right.terms.get(name, ZERO)) for name in left.terms | right.terms}
+        terms = {
+            name: add(left.terms.get(name, ZERO), right.terms.get(name, ZERO)) for name in left.terms | right.terms
+        }
         return Affine(add(left.known, right.known), terms)
     if node.kind == "*" and not left.terms:
         left, right = right, left

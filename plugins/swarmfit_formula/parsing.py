@@ -165,4 +165,6 @@ class _Parser:
         start = max(0, token.position - 60)
         shown = re.sub(r"\s", " ", self.text[start : token.position + 40])
         pointer = " " * (token.position - start) + "^"
-        raise InputError(f"The formula has a mistake at character {token.position + 1}. {message}\n  {shown}\n  {pointer}")
+        raise InputError(
+            f"The formula has a mistake at character {token.position + 1}. {message}\n  {shown}\n  {pointer}"
+        )

@@ -1,4 +1,4 @@
-"""Fits the library of laws to all the rows once. That gives the search its starts, and a belief about the true curve."""
+"""Fits the library of laws to all the rows once, for the starts of the search and a belief about the true curve."""
 
 from collections.abc import Sequence
 

@@ -5,7 +5,7 @@ for the linear constants. Arrays that hold one entry for each form are padded to
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from swarmfit_formula.kernels.steps import DIVIDE, run
 
 SCAN_ROWS = 48
 """Starting places are judged on this many rows, which the caller spreads over the range."""
+FIRST_STEP: Any = np.int64(0)  # for a literal 0, numba would compile `run` a second time
 NUDGE = 1e-6
 LONGEST_STEP = 1.5
 HALVINGS = 10
@@ -117,8 +118,8 @@ class Room(NamedTuple):
     @classmethod
     def of(cls, steps: int, rows: int, constants: int, scans: int) -> "Room":
         size = constants + 1
-        shapes = (steps, rows), (9, rows), (size, rows + size), (size, rows), (size, size), (6, size), scans
-        return cls(*map(np.zeros, shapes))
+        shapes = (steps, rows), (9, rows), (size, rows + size), (size, rows), (size, size), (6, size), (scans,)
+        return cls(*(np.zeros(shape) for shape in shapes))
 
 
 @outer
@@ -148,11 +149,11 @@ def fit(
 ) -> None:
     """For each form f, the constants that minimise squares[f] = the sum of (weights[f] * (f(x) - y))^2.
 
-    x: inputs x rows; y: rows; weights: forms x rows. With p shape constants, efforts[p] holds how many of the places
-    starts[p] to scan, from how many of the best to descend, the most steps of a descent, and the rounds of `_solve`
-    in a descent and in a scan. constants and amplitudes: forms x constants, the linear ones first. An amplitude is how
-    far a constant moves the weighted fit in a way that those before it cannot. places: forms x constants, the places of the
-    shape constants. squares stays infinite for a form that fails. The last arguments are a `Room`.
+    x: inputs x rows; y: rows; weights: forms x rows; squares: forms, left infinite for a form that fails.
+    constants, amplitudes and places: forms x constants, as `fitting.Fits` describes them.
+    With p shape constants, efforts[p] holds how many of the places starts[p] to scan, from how many of the best to
+    descend, the most steps of a descent, and the rounds of `_solve` in a descent and in a scan.
+    The last arguments are a `Room`.
     """
     rows, few = len(y), min(len(y), SCAN_ROWS)
     at, trial, step, shapes = vectors[AT], vectors[TRIAL], vectors[STEP], vectors[SHAPES]
@@ -162,7 +163,7 @@ def fit(
         if count + free > rows or free >= len(efforts):
             continue
         _aim(y, weights[f], link, links[f, 0], links[f, 1], work)
-        run(tape, figures, np.int64(0), moving, x, rows, values, shapes, at)
+        run(tape, figures, FIRST_STEP, moving, x, rows, values, shapes, at)
         scans, descents, iterations, rounds = efforts[free, 0], efforts[free, 1], efforts[free, 2], efforts[free, 3]
         for start in range(scans):
             run(tape, figures, moving, length, x, few, values, shapes, starts[free, start])
@@ -238,7 +239,9 @@ def _copy(source: Array, target: Array, count: int) -> None:
 
 
 @inner
-def _step(jacobian: Array, count: int, rows: int, damping: float, columns: Array, triangle: Array, step: Array) -> float:
+def _step(
+    jacobian: Array, count: int, rows: int, damping: float, columns: Array, triangle: Array, step: Array
+) -> float:
     """The step s that minimises |J s - r|^2 + damping * |diag(J) s|^2, and the fall in |r|^2 that it promises.
 
     jacobian: (count + 1) x rows, with r last. The result is -1 if there is no such step.
@@ -283,7 +286,7 @@ def evaluate(
     for f in range(len(layouts)):
         layout = layouts[f]
         length, above, count, link = layout[1], layout[2], layout[3], layout[5]
-        run(steps[f], numbers[f], np.int64(0), length, x, rows, values, constants[f, count:], sums[0, :0])
+        run(steps[f], numbers[f], FIRST_STEP, length, x, rows, values, constants[f, count:], sums[0, :0])
         combine(values, slots[f], above, count, constants[f], rows, sums)
         for i in range(rows):
             y[f, i] = links[f, 0] * linked(link, sums[0, i] / sums[1, i])[0] + links[f, 1]

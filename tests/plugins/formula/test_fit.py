@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import swarmfit
-from swarmfit.testing import check_plugin
+from swarmfit.testing import checks
 
 FIVE_POINTS = {"adc": np.array([3711, 2725, 1424, 611, 260]), "celsius": np.array([-20.0, 10, 40, 70, 100])}
 
@@ -48,5 +48,6 @@ def test_a_spline_wins_on_a_curve_that_follows_no_law():
     assert swarmfit.fit((x, y), task="regression", test=0).result["model"]["use"] == "spline"
 
 
-def test_it_keeps_the_model_contract():
-    check_plugin("formula")
+@pytest.mark.parametrize("check", checks("formula"))
+def test_contract(check):
+    check()
