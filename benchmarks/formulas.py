@@ -141,8 +141,28 @@ def surfaces() -> Iterator[Row]:
         yield Row(case, "worst true error", ours, "best tensor polynomial", theirs, "0.83x", note)
 
 
+def search_against_random() -> Iterator[Row]:
+    """Both start from random forms. From the laws, the survey would hand each of them the answer."""
+    rng = np.random.default_rng(0)
+    kilohms, celsius, humidity = x = rng.uniform([10, 0, 10], [30, 70, 90], (150, 3)).T
+    ppm = 1000 * (kilohms / 20 * np.exp(0.008 * celsius) / (1 - 0.003 * humidity)) ** (-1 / 0.45)
+    scenario = {
+        "name": "gas",
+        "data": {"task": "regression"},
+        "split": {"test": 0.2, "validation": 0.25},
+        "model": {"use": "formula", "starts": 0},
+        "optimizer": {"use": "ga", "evaluations": 600},
+    }
+    data = x.T, ppm + rng.normal(0, NOISE * np.ptp(ppm), len(ppm))
+    result = swarmfit.compare(scenario, "ga", seeds=20, data=data).result
+    ours, theirs = (entry["medians"]["test"][0] for entry in result["optimizers"][:2])
+    pair = result["pairs"][0]
+    note = f"corrected p = {pair['test']['p']:.2g}; on the objective, {pair['objective']['p']:.2g}"
+    yield Row("ga on a gas sensor of 3 inputs, 20 seeds", "test RMSE", ours, "random", theirs, "p < 0.05", note)
+
+
 def measure() -> Iterator[Row]:
     warnings.simplefilter("ignore")
     fitted(*LAWS[0].sample(5, 0))  # compiles the kernels
-    for part in (few_points, twenty_points, surfaces, against_operon):
+    for part in (few_points, twenty_points, surfaces, against_operon, search_against_random):
         yield from part()

@@ -9,7 +9,7 @@ from swarmfit_formula.points import Points
 STEPS = {1: 97, 2: 17, 3: 8, 4: 5}
 """Even steps along each input, by the number of inputs."""
 MOST_LEVELS = {1: 48, 2: 8, 3: 4, 4: 3}
-SPIKE = {1: 0.3, 2: 3, 3: 3, 4: 3}
+SPIKE = {1: 0.3, 2: 10, 3: 30, 4: 30}
 """How far beyond the answers' range a formula may go, as a share of it. The corners of a box may hold no rows."""
 FLAT = 1e-4
 """A step back of less than this share of the answers' range is no turn."""

@@ -59,14 +59,26 @@ class Formulas(Trained):
         inputs = self.problem.input_shape[0]
         numbered = substitute(node, {constant(name): constant(f"c{place}") for place, name in enumerate(names)})
         text = as_text(numbered, [f"x{place}" for place in range(inputs)])
-        low, high = self.problem.rows.x.min(0), self.problem.rows.x.max(0)
-        guard: Chain = ()
-        if (reach := self.problem.reach) is not None:
-            if Inspection(self.points, *reach).tame(self.fits.take([index]))[0]:
-                low, high = reach
-            else:
-                guard = (Clamp(low, high),)
+        low, high = box = self._served(index)
+        guard: Chain = () if self.problem.reach is None or (box == self.problem.reach).all() else (Clamp(low, high),)
         return Graph((inputs,), (*guard, Arithmetic(text, self.fits.constants[index, : len(names)].copy(), low, high)))
+
+    def _served(self, index: int) -> Array:
+        """The least and the greatest inputs: on each side, as far towards the reach as the formula stays tame."""
+        x, reach, fit = self.problem.rows.x, self.problem.reach, self.fits.take([index])
+        box = np.array([x.min(0), x.max(0)], float)
+        if reach is None:
+            return box
+        if Inspection(self.points, *reach).tame(fit)[0]:
+            return reach
+        for side in np.ndindex(box.shape):
+            for share in (1, 0.2):
+                wider = box.copy()
+                wider[side] += share * (reach[side] - box[side])
+                if Inspection(self.points, *wider).tame(fit)[0]:
+                    box = wider
+                    break
+        return box
 
     def explanation(self, index: int) -> Explanation:
         plan, points = self.plans[index], self.points

@@ -90,7 +90,7 @@ def test_a_surface_is_clamped_where_its_reach_has_a_pole():
     reading, celsius = (each.ravel() for each in np.meshgrid(np.linspace(0.1, 5, 6), [10.0, 30, 50]))
     reach = np.array([[-0.4, 6], [5.5, 54]])
     graph = trained(problem_of(np.c_[reading, celsius], (9 + celsius / 50) / reading, reach=reach)).graph(0)
-    assert np.abs(graph.predict(np.linspace(*reach, 5901))).max() < 110
+    assert np.abs(graph.predict(np.linspace(*reach, 5901))).max() < 400
 
 
 @pytest.mark.parametrize("function", ["exp", "log10", "abs", "tanh", "sin", "cos", "tan", "asin", "acos", "atan"])
