@@ -141,7 +141,7 @@ def surfaces() -> Iterator[Row]:
         yield Row(case, "worst true error", ours, "best tensor polynomial", theirs, "0.83x", note)
 
 
-def search_against_random() -> Iterator[Row]:
+def search_against_random(noises: tuple[float, ...] = (NOISE, 0)) -> Iterator[Row]:
     """Both start from random forms. From the laws, the survey would hand each of them the answer."""
     rng = np.random.default_rng(0)
     kilohms, celsius, humidity = x = rng.uniform([10, 0, 10], [30, 70, 90], (150, 3)).T
@@ -153,12 +153,13 @@ def search_against_random() -> Iterator[Row]:
         "model": {"use": "formula", "starts": 0},
         "optimizer": {"use": "ga", "evaluations": 600},
     }
-    data = x.T, ppm + rng.normal(0, NOISE * np.ptp(ppm), len(ppm))
-    result = swarmfit.compare(scenario, "ga", seeds=20, data=data).result
-    ours, theirs = (entry["medians"]["test"][0] for entry in result["optimizers"][:2])
-    pair = result["pairs"][0]
-    note = f"corrected p = {pair['test']['p']:.2g}; on the objective, {pair['objective']['p']:.2g}"
-    yield Row("ga on a gas sensor of 3 inputs, 20 seeds", "test RMSE", ours, "random", theirs, "p < 0.05", note)
+    for noise in noises:
+        data = x.T, ppm + noise * np.ptp(ppm) * rng.standard_normal(len(ppm))
+        result = swarmfit.compare(scenario, "ga", seeds=20, data=data).result
+        ours, theirs = (entry["medians"]["test"][0] for entry in result["optimizers"][:2])
+        pair = result["pairs"][0]
+        note = f"corrected p = {pair['test']['p']:.2g}; on the objective, {pair['objective']['p']:.2g}"
+        yield Row(f"ga on 3 inputs, noise {noise:g}, 20 seeds", "test RMSE", ours, "random", theirs, "p < 0.05", note)
 
 
 def measure() -> Iterator[Row]:
