@@ -78,7 +78,7 @@ class _Group:
             chunk = 2 * LANES * ceil(batch / ceil(batch / chunk) / (2 * LANES))
         output = stack.weighted[-1][0].activation
         row_work = self.nets * (stack.multiplies + ROW_WORK)
-        self.recipe = kernels.Recipe(
+        self.recipe = kernels.DescentRecipe(
             trainer=kernels.TRAINERS.index(settings.trainer),
             schedule=kernels.SCHEDULES.index(settings.schedule),
             loss=LOSSES.index((output, settings.loss)),

@@ -127,7 +127,7 @@ def _summed(settings: Settings, stack: Stack, rows: int) -> int:
 def _recipe(settings: Settings, stack: Stack, rows: int, blocks: int) -> bytes:
     summed = _summed(settings, stack, rows)
     bayes, decay = settings.trainer == "bayes", settings.weight_decay * summed
-    recipe = kernels.Recipe(
+    recipe = kernels.LmRecipe(
         bayes,
         settings.loss == "cross_entropy",
         settings.epochs,

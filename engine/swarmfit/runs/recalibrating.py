@@ -34,7 +34,7 @@ from swarmfit.training.describing import describe
 from swarmfit.training.evaluation import ModelEvaluator
 from swarmfit.training.finishing import Finalist
 from swarmfit.training.limits import unmet
-from swarmfit.training.result import BaselineScores, Result, Sides
+from swarmfit.training.result import BaselineScores, Result, SideScores
 from swarmfit.training.retraining import RESTARTS, made_worse, require_determined, retrain
 from swarmfit.training.searching import Delivery
 from swarmfit.training.targets import brief_of
@@ -98,7 +98,7 @@ def _retrained(old: SavedModel, old_rows: Rows, dataset: Dataset, evaluator: Mod
         )
     result = Result(name=evaluator.scenario.name, seed=evaluator.scenario.seed, evaluations=RESTARTS, recalibrated=True)
     describe(result, finalist, dataset, evaluator, {})
-    before = Sides(validation=evaluator.judge.scorer(old.graph.predict(rows.x), rows.y))
+    before = SideScores(validation=evaluator.judge.scorer(old.graph.predict(rows.x), rows.y))
     result.baselines = [BaselineScores(name="before recalibration", scores=before)]
     result.problems = made_worse(old.graph, old_error, finalist, rows) + unmet(finalist, evaluator)
     return finalist, result

@@ -23,7 +23,7 @@ from swarmfit.training.front import build_front, choose
 from swarmfit.training.limits import clearly_within, too_wrong, unmet
 from swarmfit.training.nesting import Nesting
 from swarmfit.training.refitting import refit
-from swarmfit.training.result import BaselineScores, Sides
+from swarmfit.training.result import BaselineScores, SideScores
 from swarmfit.training.scoring import Scorecard
 from swarmfit.training.searching import Delivery, Journals, Searcher, Tested, no_journals
 from swarmfit.training.sections import section_results
@@ -156,7 +156,7 @@ class ModelSearcher(Searcher):
         def add(name: str, graph: Graph, validation: Scorecard, history: Array | None = None) -> None:
             delivery.baselines[name] = graph
             test = self._scorecard(nested.get(name) if self.nesting else graph.predict(self.dataset.test.x))
-            scores = Sides(validation=validation, test=test)
+            scores = SideScores(validation=validation, test=test)
             found.append(BaselineScores(name=name, scores=scores, history=thinned(history)))
 
         scorer = self.evaluator.judge.scorer

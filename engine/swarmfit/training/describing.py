@@ -14,7 +14,7 @@ from swarmfit.training.result import (
     FrontPoint,
     ModelSummary,
     Result,
-    Sides,
+    SideScores,
     Stretch,
 )
 from swarmfit.training.scoring import Scorecard
@@ -49,7 +49,7 @@ def describe(result: Result, finalist: Finalist, dataset: Dataset, evaluator: Mo
         notes=dataset.notes,
         notice=evaluator.brief.notice,
     )
-    result.scores = Sides(training=finalist.training, validation=finalist.validation, test=test)
+    result.scores = SideScores(training=finalist.training, validation=finalist.validation, test=test)
     result.history, result.baselines = thinned(finalist.lowered.history), []
 
 

@@ -12,7 +12,7 @@ class Record(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
-class Sides(Record):
+class SideScores(Record):
     training: Scorecard = Field(default_factory=dict)
     validation: Scorecard = Field(default_factory=dict)
     test: Scorecard = Field(default_factory=dict)
@@ -67,7 +67,7 @@ class DataSummary(Record):
 
 class BaselineScores(Record):
     name: str
-    scores: Sides
+    scores: SideScores
     history: list[tuple[int, float]] = Field(default_factory=list)
 
 
@@ -139,7 +139,7 @@ class Result(Record):
     model: ModelSummary | None = None
     objective: Objective | None = None
     data: DataSummary | None = None
-    scores: Sides | None = None
+    scores: SideScores | None = None
     history: list[tuple[int, float]] | None = None
     baselines: list[BaselineScores] | None = None
     refit: Literal["done", "rejected"] | None = None

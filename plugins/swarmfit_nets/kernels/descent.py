@@ -22,7 +22,7 @@ SECOND_DECAY, EPSILON = 0.999, 1e-8
 """Adam's usual constants."""
 
 
-class Recipe(NamedTuple):
+class DescentRecipe(NamedTuple):
     """The integers that all teams of a call share."""
 
     trainer: Any
@@ -78,7 +78,7 @@ class Teams(NamedTuple):
 class Descent:
     """The staged training of one team."""
 
-    def __init__(self, recipe: Recipe, teams: Teams, team: Value) -> None:
+    def __init__(self, recipe: DescentRecipe, teams: Teams, team: Value) -> None:
         self.recipe = recipe
         self.result = teams.weights + team * recipe.length
         self.random = teams.random + team
@@ -159,7 +159,7 @@ class Descent:
 
 
 def _trainer(run: Callable[[Any, Pass], None], nets: int) -> Callable[..., None]:
-    def train(net: Any, recipe: Recipe, teams: Teams, training: Data, validation: Data) -> None:
+    def train(net: Any, recipe: DescentRecipe, teams: Teams, training: Data, validation: Data) -> None:
         team, epoch, row = progress = [Variable(teams.progress[k]) for k in range(3)]
         passes = Variable(recipe.passes)
 
@@ -235,12 +235,12 @@ _predict = staged(predict_rows)
 
 
 @kernel(fastmath=False)
-def train_shallow(net: Shallow, recipe: Recipe, teams: Teams, training: Data, validation: Data) -> None:
+def train_shallow(net: Shallow, recipe: DescentRecipe, teams: Teams, training: Data, validation: Data) -> None:
     _train_shallow((net, recipe, teams, training, validation))
 
 
 @kernel(fastmath=False)
-def train_layers(net: Program, recipe: Recipe, teams: Teams, training: Data, validation: Data) -> None:
+def train_layers(net: Program, recipe: DescentRecipe, teams: Teams, training: Data, validation: Data) -> None:
     _train_layers((net, recipe, teams, training, validation))
 
 

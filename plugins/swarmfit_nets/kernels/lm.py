@@ -27,7 +27,7 @@ CALM_GAIN, CALM_DRIFT, CALM_EPOCHS = 0.01, 0.05, 3
 ROUNDING = 1e-12
 
 
-class Recipe(NamedTuple):
+class LmRecipe(NamedTuple):
     """One net's settings, as float64. Losses and decays are on the scale of the summed loss."""
 
     bayes: Any
@@ -60,7 +60,7 @@ def _train(
             fill(space.trial, sizes.padded, 0)
             for i in loop(sizes.weights):
                 space.trial[i] = own[order[i]]
-            run = _Training(system, read(Recipe, recipes, index), Blocks(validation, extents[2], extents[3]))
+            run = _Training(system, read(LmRecipe, recipes, index), Blocks(validation, extents[2], extents[3]))
             for _ in repeat(run.goes_on):
                 run.step()
                 with when((recorded > 0) & (run.epochs > 0)):
@@ -73,7 +73,7 @@ def _train(
 class _Training:
     """Emits the training of one net, which starts from the trial weights."""
 
-    def __init__(self, system: System, recipe: Recipe, validation: Blocks) -> None:
+    def __init__(self, system: System, recipe: LmRecipe, validation: Blocks) -> None:
         self.system, self.space, self.recipe, self.validation = system, system.space, recipe, validation
         self.bayes, self.entropy = recipe.bayes > 0, where(recipe.entropy > 0, ONE, 0)
         self.watching = (recipe.patience > 0) & (validation.blocks > 0)
