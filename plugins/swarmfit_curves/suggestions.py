@@ -49,6 +49,8 @@ def suggest_polynomials(problem: Problem, goal: Goal) -> list[dict[str, Any]]:
     if not goal.levels or goal.set_points <= TOO_FEW_POINTS:
         return []
     highest = min(max(goal.levels[0] // 3, 2), 10)
+    if goal.sized:  # precise points can bear a high degree, and a tight limit may need one
+        highest = min(max(goal.levels[0] - 3, 2), 12)  # with one point to spare, a symmetric curve would fool it
     return _on_each_scale([{"degree": {"low": 1, "high": highest}}], goal)
 
 

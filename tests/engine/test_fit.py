@@ -77,7 +77,7 @@ def test_an_error_limit_holds_at_the_ends_which_are_never_held_out():
 def test_an_adc_too_coarse_for_the_limit_fails_it(cli, thermistor):
     coarse = ["--set", "deploy.0.input_resolution=16", "--deploy", "cortex-m0"]
     result = cli("fit", "ntc.csv", "--predict", "celsius", "--max-error", 0.3, *coarse, "--json", code=1)
-    assert any("rounding an input" in problem for problem in result["problems"])
+    assert any("rounding on cortex-m0" in problem for problem in result["problems"])
 
 
 def test_round_set_points_are_still_read_between(here):

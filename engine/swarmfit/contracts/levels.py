@@ -8,6 +8,8 @@ TIGHT = 0.25
 """A level's readings spread over at most this share of the way to the next level."""
 NARROW = 0.05
 """And over at most this share of the whole range."""
+LOST = 2
+"""Levels have two readings each on average, less this many in all that may have been left out."""
 MOST_JITTERED = 1000
 """A column with more distinct values than this is thinned before its levels are sought."""
 
@@ -25,7 +27,8 @@ def find_levels(values: Array) -> Array:
     borders = _borders(sample)
     jitters = np.mean(np.bincount(np.searchsorted(borders, sample)) > 1) >= 0.4
     clustered = np.searchsorted(borders, values)
-    repeats = np.mean(np.bincount(clustered) > 1) >= 0.6 and 2 * (len(borders) + 1) <= len(values)
+    readings = np.bincount(clustered)
+    repeats = np.mean(readings > 1) >= 0.6 and len(values) >= 2 * len(readings) - LOST
     return clustered if jitters and repeats else exact
 
 

@@ -91,15 +91,19 @@ def _off_the_curve(points: Array, matters: float) -> list[Outlier]:
             break
         if len(found) >= max(2, len(points) // 10) or len(kept) < FEWEST_POINTS:
             return []  # so many are not mistakes but the shape or the noise of this data
-        others = np.delete(kept, examined[worst])
-        rival = int(kept[examined[second]])
-        cleared = _judge(points[others], np.searchsorted(others, [rival]), matters).blame[0] <= 1
-        unclear = cleared and blame[second] > max(1, blame[worst] / 2)
-        found.append((int(kept[examined[worst]]), rival if unclear else None, blame[worst]))
-        kept = others
+        point, rival = int(kept[examined[worst]]), int(kept[examined[second]])
+        unclear = blame[second] > max(1, blame[worst] / 2) and all(
+            _fits(points, kept[kept != other], one, matters) for one, other in ((rival, point), (point, rival))
+        )
+        found.append((point, rival if unclear else None, blame[worst]))
+        kept = kept[kept != point]
     # In a heavy tail, the worst points have others close behind them.
     plain = [(row, rival) for row, rival, size in found if size > 1.5 * blame.max()]
     return [Outlier(row, _expected(points[kept], points[row]), rival) for row, rival in plain]
+
+
+def _fits(points: Array, kept: Array, point: int, matters: float) -> bool:
+    return bool(_judge(points[kept], np.searchsorted(kept, [point]), matters).blame[0] <= 1)
 
 
 def _unmasked(points: Array, examined: Array, blame: Array, matters: float) -> Array:

@@ -96,11 +96,17 @@ def _too_few(visible: Visible, limit: float) -> str:
 
 
 def _where(finalist: Finalist, evaluator: ModelEvaluator) -> str:
-    """Where the worst held-out error of a calibration lies."""
+    """Where the worst error of a calibration comes from."""
     visible, problem = evaluator.visible, evaluator.visible.problem
     features = measured_inputs(problem.rows.x)
     if not (evaluator.judge.bounded and features and finalist.residuals is not None):
         return ""
+    alone = np.abs(finalist.residuals).max()
+    if evaluator.sizer.target and alone < finalist.error / 2 and alone <= (evaluator.objective.limit or 0):
+        return (
+            f" In floating point its held-out error is {alone:.4g}, and the rest comes from rounding on "
+            f"{evaluator.sizer.name}. Use finer codes for the inputs or the outputs, or allow a larger error."
+        )
     rows = np.concatenate([part.held for part in visible.folds])
     if len(rows) != len(finalist.residuals):  # they were sampled
         return ""
