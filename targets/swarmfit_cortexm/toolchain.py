@@ -105,4 +105,4 @@ class Toolchain:
                 raise disk.full_disk(cache_folder())
             if disk.is_full(self.scratch) or any(words in said for words in disk.TOOLS_SAY):
                 raise disk.full_scratch()
-            raise DeployError(f"{self.title} could not build the firmware. Try another compiler. It said:\n{said}")
+            raise DeployError(f"{self.title} could not build the firmware. It said:\n{said}")

@@ -65,6 +65,22 @@ def test_a_plugins_model_and_operator_are_picked_saved_opened_and_deployed(cli, 
     assert "operator 'harmonics' of the plugin periodic.py" in cli("predict", "run", "encoder.csv", code=2).stderr
 
 
+def test_a_run_does_not_go_on_with_an_operator_that_has_changed(cli, here):
+    def interrupt(progress):
+        raise KeyboardInterrupt
+
+    (here / "edited").mkdir()
+    (here / "edited/renamed.py").write_text(PERIODIC.read_text().replace("np.cos(angles)", "np.cos(2 * angles)"))
+    model = {"use": "periodic", "harmonics": {"low": 1, "high": 9}}
+    changes = {"model": model, "optimizer": {"use": "random", "population": 2, "evaluations": 4}}
+    swarmfit.run("curve.toml", changes=changes, plugins=[PERIODIC], out="whole")
+    with pytest.raises(KeyboardInterrupt):
+        swarmfit.run("curve.toml", changes=changes, plugins=[PERIODIC], out="cut", callback=interrupt)
+    edited = ["--plugin", "edited/renamed.py"]
+    assert "no longer compute" in cli("predict", "whole", "curve.csv", *edited, code=2).stderr
+    assert "periodic.py has changed" in cli("resume", "cut", *edited, code=2).stderr
+
+
 def test_a_target_refuses_an_operator_before_the_search_and_fit_does_without_it(cli, here, encoder):
     scenario = {"model": {"use": "periodic"}, "deploy": [{"use": "onnx"}], "data": {"predict": "true"}}
     with pytest.raises(swarmfit.InputError, match="'onnx' lacks the operator 'harmonics'"):

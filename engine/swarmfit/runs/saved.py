@@ -1,6 +1,7 @@
 """The model and the rows that a run keeps, which are all that predicting and deploying need."""
 
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -14,8 +15,12 @@ from swarmfit.data.writing import write_csv
 from swarmfit.graph.chain import OPERATORS, Graph
 from swarmfit.graph.operator import Op
 from swarmfit.host.registry import Registry
+from swarmfit.machine.arrays import Array
 from swarmfit.runs.storage import read_json, replacing, write_json
 from swarmfit.training.searching import Tested
+
+PROBES = 32
+GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +54,7 @@ class SavedModel:
 
 
 def stored_graph(graph: Graph, registry: Registry) -> dict[str, Any]:
-    """With the plugin that each of its other operators came from, so that a missing one can be named."""
+    """With the plugin that each of its other operators came from, and outputs to tell whether that has changed."""
     origins = {}
     for name in sorted(graph.operators - set(OPERATORS)):
         if name not in registry.names("operator"):
@@ -57,8 +62,9 @@ def stored_graph(graph: Graph, registry: Registry) -> dict[str, Any]:
                 f"The model uses the operator {name!r}, so its run could not be opened again. Its plugin must register "
                 "that in the hook swarmfit_operators."
             )
-        origins[name] = Path(registry.find(name, "operator").origin).name
-    return graph.to_dict() | ({"plugins": origins} if origins else {})
+        entry = registry.find(name, "operator")
+        origins[name] = name if entry.origin == "Python" else Path(entry.origin).name
+    return graph.to_dict() | ({"plugins": origins, "probes": _probed(graph).tolist()} if origins else {})
 
 
 def read_graph(stored: dict[str, Any], registry: Registry) -> Graph:
@@ -72,7 +78,22 @@ def read_graph(stored: dict[str, Any], registry: Registry) -> Graph:
             )
         return registry.load("operator", name)
 
-    return Graph.from_dict(stored, find)
+    graph = Graph.from_dict(stored, find)
+    if "probes" in stored:
+        then = np.array(stored["probes"])
+        if not np.allclose(_probed(graph), then, rtol=0, atol=1e-6 * np.abs(then).max()):
+            raise InputError(
+                f"The operators of {', '.join(sorted(set(stored['plugins'].values())))} no longer compute what they "
+                "did in this run. Restore that plugin, or train again."
+            )
+    return graph
+
+
+def _probed(graph: Graph) -> Array:
+    """Its outputs at fixed places that are spread over its range."""
+    shares = (np.arange(PROBES * prod(graph.input_shape)) * GOLDEN % 1).reshape(PROBES, *graph.input_shape)
+    low, high = (graph.coverage.low, graph.coverage.high) if graph.coverage else (0, 1)
+    return np.nan_to_num(graph.predict(low + shares * (high - low)), posinf=0, neginf=0)
 
 
 def write_rows(folder: Path, seen: Rows, test: Rows) -> None:

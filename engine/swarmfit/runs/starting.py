@@ -88,8 +88,9 @@ def _require_same(run: RunFolder, manifest: dict[str, Any], searcher: Searcher) 
             raise InputError(
                 f"{run.folder} began with {name} {then}, and this is {now}. Install that one, or start a new run."
             )
-    for name, digest in code_hashes(searcher.plugins, run.registry).items():
-        if manifest["code"].get(name, digest) != digest:
+    present = code_hashes(searcher.plugins, run.registry).values()
+    for name, digest in manifest["code"].items():
+        if digest not in present:
             raise InputError(f"{name} has changed since {run.folder} began. Restore it, or start a new run.")
 
 

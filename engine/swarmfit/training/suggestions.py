@@ -56,6 +56,8 @@ def suggestions(
         if tables and goal.set_points <= TOO_FEW_POINTS and _reads_set_answers(visible):
             tables = [table | {"level_means": True} for table in tables]
         if tables:
+            for reason in dict.fromkeys(refused):
+                host.say(f"Not tried, {reason}")
             return tables, evaluations
     what = "fits a formula" if goal.formula else "suggests itself for this data"
     raise InputError(next(iter(refused), f"No installed model {what}. See `swarmfit plugins`, or write a scenario."))
