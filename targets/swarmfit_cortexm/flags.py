@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmfit import Array, Coverage
+from swarmfit import Array
 
 OUT_OF_RANGE = 1
 SATURATED = 2
@@ -32,11 +32,6 @@ class Guards(NamedTuple):
     """How many gaps its layers or its surface have room for. A curve spends pieces on them instead."""
     answers: bool
     """Whether its layers or its surface check their outputs."""
-
-    @classmethod
-    def of(cls, coverage: Coverage, shape: tuple[int, ...], rails: bool) -> "Guards":
-        spare_gaps = 1 if len(shape) == 1 else 0
-        return cls(rails, len(coverage.gaps) + spare_gaps, coverage.answers is not None)
 
 
 def as_bits(flags: dict[str, Array]) -> Array:

@@ -14,6 +14,7 @@ from swarmfit_cortexm.integer.curve import MOST_CURVE_COUNTS
 from swarmfit_cortexm.integer.fixed import PORT
 from swarmfit_cortexm.integer.lowering import OPERATORS
 from swarmfit_cortexm.integer.program import Program
+from swarmfit_cortexm.integer.surface import takes_shape
 from swarmfit_cortexm.interface import ROUNDING_SHOWS, Interface, choose_interface
 from swarmfit_cortexm.options import FirmwareOptions
 from swarmfit_cortexm.probes import Probes
@@ -146,5 +147,11 @@ def _settled(graph: Graph, brief: Brief, options: FirmwareOptions) -> Fixed:
     interface = choose_interface(graph, brief, options, tolerance)
     guards = None
     if graph.coverage:
-        guards = Guards.of(graph.coverage, graph.input_shape, rails=options.input_bits is not None)
+        spare_gaps = 1 if len(graph.input_shape) == 1 else 0
+        guards = Guards(
+            rails=options.input_bits is not None,
+            gaps=len(graph.coverage.gaps) + spare_gaps,
+            # A calibration of a few inputs gains bounds on its answers if it is repeated at set answers.
+            answers=graph.coverage.answers is not None or takes_shape(graph.input_shape),
+        )
     return Fixed(interface, tolerance, guards, interface.single and options.arithmetic in ("auto", "curve"))

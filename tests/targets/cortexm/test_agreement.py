@@ -34,7 +34,7 @@ def test_random_graphs_agree_everywhere(seed, tmp_path):
     if built.details["compiler"] == "gcc":
         guess = costs(program, plan.core)
         assert guess.flash_bytes == pytest.approx(built.flash_bytes, rel=0.3)
-        assert guess.instructions == pytest.approx(built.instructions_max, rel=0.3, abs=45)
+        assert guess.instructions == pytest.approx(built.instructions_max, rel=0.3)
     feed = plan.probes.codes.astype("i2" if plan.interface.short else "i4").tobytes()
     answers = np.frombuffer(command(host_program(tmp_path, HERE / "predict_on_host.c"), feed=feed), "i4")
     np.testing.assert_array_equal(answers.reshape(built.vectors, -1), np.column_stack(program.run(plan.probes.codes)))

@@ -181,7 +181,8 @@ def test_a_blob_moves_the_ranges_and_adds_a_gap_but_more_need_a_reflash(made, tm
     assert deploy(widened(graph), brief, tmp_path / "old", **options).verified
     edges = np.linspace(x[:, 0].min(), x[:, 0].max(), 9)
     gaps = [(0, low, high) for low, high in zip(edges[1::2], edges[2::2], strict=True)]
-    moved = widened(graph, 0.2, 0.05, gaps[:1])
+    answers = np.quantile(graph.predict(x), [0, 1], axis=0) if x.shape[1] == 2 else None
+    moved = widened(graph, 0.2, 0.05, gaps[:1], answers)
     assert recalibrate(moved, brief, tmp_path / "old", tmp_path / "new", **options).verified
     with pytest.raises(DeployError, match=r"needs a reflash.*(pieces|4 gaps)"):
         recalibrate(widened(graph, gaps=gaps), brief, tmp_path / "old", tmp_path / "more", **options)
