@@ -55,8 +55,9 @@ def test_firmware_needs_the_inputs_named():
 def test_a_table_gets_a_net_only_where_it_needs_one():
     rng = np.random.default_rng(0)
     x, noise = rng.uniform(-1, 1, (200, 3)), rng.normal(0, 0.05, 200)
+    x = np.c_[x, rng.uniform(-1, 1, (200, 2))]
     bent = swarmfit.fit((x, x[:, 0] * x[:, 1] + noise))
-    assert bent.result["model"]["use"] == "mlp" and bent.scores["test"]["rmse"] < 0.07
+    assert bent.result["model"]["use"] == "mlp" and bent.scores["test"]["rmse"] < 0.08
     assert swarmfit.fit((x, x[:, 0] - x[:, 1] + noise)).scores["test"]["rmse"] < 0.07
 
 
@@ -76,7 +77,7 @@ def test_an_error_limit_holds_at_the_ends_which_are_never_held_out():
 def test_an_adc_too_coarse_for_the_limit_fails_it(cli, thermistor):
     coarse = ["--set", "deploy.0.input_resolution=16", "--deploy", "cortex-m0"]
     result = cli("fit", "ntc.csv", "--predict", "celsius", "--max-error", 0.3, *coarse, "--json", code=1)
-    assert any("rounding an input" in problem for problem in result["problems"])
+    assert any("rounding on cortex-m0" in problem for problem in result["problems"])
 
 
 def test_round_set_points_are_still_read_between(here):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmfit.data.neighbours import Expectation, expect, windows
+from swarmfit.data.neighbours import WINDOWS, Expectation, expect, windows
 from swarmfit.data.setpoints import MOST_INPUTS, set_points
 from swarmfit.machine.arrays import Array
 
@@ -44,6 +44,8 @@ def is_precise(x: Array, y: Array, share: float = PRECISE) -> bool:
     points = np.unique(np.column_stack([x, y])[:: -(-len(x) // MOST_POINTS)], axis=0)
     if len(points) < FEWEST_POINTS or x.shape[1] > MOST_INPUTS:
         return False
+    if len(points) <= 1.5 * WINDOWS[x.shape[1]][0]:  # then one mistake can spoil every fit but the one without it
+        return bool(_judge(points, np.arange(len(points)), np.inf).noise.min() <= share)
     sample = np.arange(0, len(points), -(-len(points) // 24))
     return bool(np.quantile(_judge(points, sample, np.inf).noise, 0.3) <= share)
 
@@ -89,15 +91,19 @@ def _off_the_curve(points: Array, matters: float) -> list[Outlier]:
             break
         if len(found) >= max(2, len(points) // 10) or len(kept) < FEWEST_POINTS:
             return []  # so many are not mistakes but the shape or the noise of this data
-        others = np.delete(kept, examined[worst])
-        rival = int(kept[examined[second]])
-        cleared = _judge(points[others], np.searchsorted(others, [rival]), matters).blame[0] <= 1
-        unclear = cleared and blame[second] > max(1, blame[worst] / 2)
-        found.append((int(kept[examined[worst]]), rival if unclear else None, blame[worst]))
-        kept = others
+        point, rival = int(kept[examined[worst]]), int(kept[examined[second]])
+        unclear = blame[second] > max(1, blame[worst] / 2) and all(
+            _fits(points, kept[kept != other], one, matters) for one, other in ((rival, point), (point, rival))
+        )
+        found.append((point, rival if unclear else None, blame[worst]))
+        kept = kept[kept != point]
     # In a heavy tail, the worst points have others close behind them.
     plain = [(row, rival) for row, rival, size in found if size > 1.5 * blame.max()]
     return [Outlier(row, _expected(points[kept], points[row]), rival) for row, rival in plain]
+
+
+def _fits(points: Array, kept: Array, point: int, matters: float) -> bool:
+    return bool(_judge(points[kept], np.searchsorted(kept, [point]), matters).blame[0] <= 1)
 
 
 def _unmasked(points: Array, examined: Array, blame: Array, matters: float) -> Array:

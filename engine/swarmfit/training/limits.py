@@ -15,6 +15,9 @@ from swarmfit.training.evaluation import ModelEvaluator
 from swarmfit.training.finishing import Finalist
 from swarmfit.training.scoring import Scorer
 
+CLEARLY = 0.25
+"""Of the limit. A held-out error this small is not luck."""
+
 
 def too_large(objective: Objective, size: float | None, what: str) -> list[str]:
     if size and objective.max_size and size > objective.max_size:
@@ -72,6 +75,16 @@ def unmet(finalist: Finalist, evaluator: ModelEvaluator) -> list[str]:
     return problems
 
 
+def clearly_within(finalists: list[Finalist], evaluator: ModelEvaluator) -> Finalist | None:
+    """The first that may be delivered although the nested test broke the limit.
+
+    That test chooses from fewer points than there are, so on a handful it fails curves that all of them settle.
+    """
+    limit = evaluator.objective.largest_error
+    clear = (each for each in finalists if limit and each.error <= CLEARLY * limit)
+    return next((each for each in clear if not unmet(each, evaluator)), None)
+
+
 def _too_few(visible: Visible, limit: float) -> str:
     count, problem = visible.set_points.max() + 1, visible.problem
     places = np.sort(means(problem.rows.x.reshape(len(problem.rows), -1), visible.set_points)[:, 0])
@@ -83,11 +96,17 @@ def _too_few(visible: Visible, limit: float) -> str:
 
 
 def _where(finalist: Finalist, evaluator: ModelEvaluator) -> str:
-    """Where the worst held-out error of a calibration lies."""
+    """Where the worst error of a calibration comes from."""
     visible, problem = evaluator.visible, evaluator.visible.problem
     features = measured_inputs(problem.rows.x)
     if not (evaluator.judge.bounded and features and finalist.residuals is not None):
         return ""
+    alone = np.abs(finalist.residuals).max()
+    if evaluator.sizer.target and alone < finalist.error / 2 and alone <= (evaluator.objective.limit or 0):
+        return (
+            f" In floating point its held-out error is {alone:.4g}, and the rest comes from rounding on "
+            f"{evaluator.sizer.name}. Use finer codes for the inputs or the outputs, or allow a larger error."
+        )
     rows = np.concatenate([part.held for part in visible.folds])
     if len(rows) != len(finalist.residuals):  # they were sampled
         return ""
