@@ -54,3 +54,12 @@ def plan_for(law: str, noise: str, problem: Problem) -> Plan:
     support = np.nan_to_num(weigh(fits, points.y, points.weights[noises]).support, neginf=-1e9)
     scores = np.where(finite, support - np.array(list(NOISES.values()))[noises], -np.inf)
     return Plan(tasks[scores.argmax()], Written(node, [*linear, *tape.shapes]))
+
+
+def require_spare_point(law: str, problem: Problem, set_points: int) -> None:
+    count = len(constants_of(parse(law, *names_of(problem))))
+    if count >= set_points:
+        raise InputError(
+            f"The formula has {count} constants, so it takes {count + 1} different points to fit and check it. There "
+            f"are {set_points}. Measure more, or write a number in place of a constant."
+        )

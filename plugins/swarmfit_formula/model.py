@@ -21,6 +21,8 @@ from swarmfit_formula.trained import Formulas, Plan, names_of
 from swarmfit_formula.writing import as_text
 
 MOST_INPUTS = 4
+TOO_FEW_POINTS = 3
+"""With this many set points or fewer, `fit` holds none out."""
 SEARCHED_ROWS = {1: 5000, 2: 1000, 3: 500, 4: 500}
 """By the number of inputs, the most rows on which `fit` searches formulas. Larger tables are for other models."""
 
@@ -49,9 +51,11 @@ class Formula(Model):
     @classmethod
     def suggest(cls, problem: Problem, goal: Goal) -> list[dict[str, Any]]:
         if goal.formula is not None:
+            if goal.set_points > TOO_FEW_POINTS and not _unsuited(problem):
+                given.require_spare_point(goal.formula, problem, goal.set_points)
             return [{"law": goal.formula}]
         rows = len(problem.rows)
-        if _unsuited(problem) or goal.set_points <= 3 or rows > SEARCHED_ROWS[problem.input_shape[0]]:
+        if _unsuited(problem) or goal.set_points <= TOO_FEW_POINTS or rows > SEARCHED_ROWS[problem.input_shape[0]]:
             return []
         return [{"evaluations": int(np.clip(3000 // rows, 30, 60))}]
 

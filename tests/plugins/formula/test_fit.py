@@ -42,6 +42,11 @@ def test_the_users_law_is_fitted_and_exported():
     assert result["deploy"][0]["verified"]
 
 
+def test_a_law_with_no_point_to_spare_is_refused():
+    with pytest.raises(swarmfit.InputError, match="takes 6 different points"):
+        swarmfit.fit(FIVE_POINTS, "celsius", formula="a + b*x + c*x^2 + d*x^3 + e*x^4")
+
+
 def test_a_spline_wins_on_a_curve_that_follows_no_law():
     x = np.linspace(0, 10, 30)
     y = np.exp(x / 8) + 0.03 * np.exp(-((x - 3) ** 2)) - 0.02 * np.exp(-((x - 7) ** 2))
