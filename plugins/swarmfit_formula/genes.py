@@ -99,6 +99,9 @@ class Genome(NamedTuple):
     def with_curve(self, **genes: int) -> "Genome":
         return self._replace(curve=self.curve._replace(**genes))
 
+    def with_side(self, place: int, side: Side) -> "Genome":
+        return self._replace(sides=(*self.sides[:place], side, *self.sides[place + 1 :]))
+
     @property
     def side_inputs(self) -> list[int]:
         return [place + (place >= self.reading) for place in range(len(self.sides))]

@@ -9,7 +9,7 @@ from swarmfit_formula import library
 from swarmfit_formula.belief import Appraisal
 from swarmfit_formula.evidence import has_idle_shape, weigh
 from swarmfit_formula.fitting import Task, fit
-from swarmfit_formula.genes import NOISES, Genes, Genome, Grammar, Side, cost
+from swarmfit_formula.genes import NOISES, SIDE_COUNTS, Genes, Genome, Grammar, Side, cost
 from swarmfit_formula.points import MOST_ROWS, Points
 from swarmfit_formula.soundness import Inspection, between, bulges
 from swarmfit_formula.tapes import Tape, tape_of
@@ -82,6 +82,11 @@ class Survey:
         readings = _strongest(self.few)
         for side in (Side(), Side(offset=1), Side(offset=1, gain=1), Side(1, offset=1)):
             self._screen([Genome(genes, at, (side,) * (inputs - 1)) for genes in plain for at in readings])
+        for start in self._best(2):  # warps first, or high degrees would stand in for a missing one
+            for place in range(inputs - 1):
+                trials = [start.with_side(place, Side(warp, offset=1)) for warp in range(SIDE_COUNTS.warp)]
+                self._screen(trials)
+                start = max(trials, key=lambda genome: self.screened.get(genome, -np.inf))
         self._vary_sides(2)
         for best in self._best(1):
             for sides in (best.sides, tuple(Side(side.warp, min(side.offset, 1)) for side in best.sides)):
@@ -94,8 +99,7 @@ class Survey:
             for genome in self._best(len(self.screened)):
                 bests.setdefault((genome.curve, genome.reading), genome)
             for best in list(bests.values())[:curves]:
-                before, after = best.sides[:place], best.sides[place + 1 :]
-                self._screen([best._replace(sides=(*before, side, *after)) for side in library.sides()])
+                self._screen([best.with_side(place, side) for side in library.sides()])
 
     def _screen(self, genomes: Sequence[Genome]) -> None:
         """Score those that are new. Where several spell one form, the cheapest stands for it."""

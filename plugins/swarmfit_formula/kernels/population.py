@@ -179,8 +179,9 @@ def fit(
                 if found < cost:
                     cost, damping = found, damping / 10
                     if cost < squares[f]:
+                        swell = _swell(values, terms, layout, rows, vectors[LINEAR], work)
                         for k in range(count):
-                            constants[f, k], amplitudes[f, k] = vectors[LINEAR, k], abs(triangle[k, count])
+                            constants[f, k], amplitudes[f, k] = vectors[LINEAR, k], swell * abs(triangle[k, count])
                         _copy(shapes, constants[f, count:], free)
                         _copy(trial, places[f], free)
                     _copy(work[BEST_RESIDUAL], jacobian[free], rows)
@@ -218,6 +219,19 @@ def _aim(y: Array, weights: Array, link: int, gain: float, offset: float, work: 
     for i in range(len(y)):
         work[FIRST_Z, i] = unlinked(link, work[TARGET, i], 1e-3 * largest)
         work[FIRST_SLOPE, i] = work[WEIGHT, i] * linked(link, work[FIRST_Z, i])[1]
+
+
+@inner
+def _swell(values: Array, slots: Array, layout: Array, rows: int, linear: Array, work: Array) -> float:
+    """The least of |divisor / its known part| over the rows, or 1 if that is more.
+
+    Amplitudes are measured against the known part, so a divisor that dwarfs it would make every constant look cheap.
+    """
+    combine(values, slots, layout[2], layout[3], linear, rows, work)
+    least = math.inf
+    for i in range(rows):
+        least = min(least, abs(work[BELOW, i] / values[slots[1], i]))
+    return max(least, 1.0)
 
 
 @inner

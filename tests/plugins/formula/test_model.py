@@ -86,6 +86,13 @@ def test_two_temperatures_mean_linear_in_temperature():
     assert middle == pytest.approx((cold + hot) / 2)
 
 
+def test_a_product_of_four_inputs_is_found_without_spare_terms():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 2, (60, 4))
+    y = x[:, 0] ** 1.5 * x[:, 1] / np.sqrt(x[:, 2]) * np.exp(0.1 * x[:, 3]) + rng.normal(0, 1e-3, 60)
+    assert trained(problem_of(x, y)).graph(0).parameters == 5
+
+
 def test_a_surface_is_clamped_where_its_reach_has_a_pole():
     reading, celsius = (each.ravel() for each in np.meshgrid(np.linspace(0.1, 5, 6), [10.0, 30, 50]))
     reach = np.array([[-0.4, 6], [5.5, 54]])
