@@ -1,6 +1,8 @@
 """The firmware target, and its two forms for a bare core. A chip derives from it too."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from math import prod
@@ -50,21 +52,17 @@ class Firmware(Target):
         plan, program = cheapest(Plan.of(graph, brief, self.options, self.board.core, thorough=False))
         return Estimate(*costs(program, plan.core), partial(plan.predict, program))
 
+    def weigh(self, graph: Graph, brief: Brief, folder: Path) -> int:
+        with self._build(graph, brief, folder) as build:
+            if build.component.plan.judge(build.component.program).used > 1:
+                raise DeployError("No arithmetic keeps the model within its tolerance. Loosen tolerance.")
+            return len(build.weigh("predict").flash)
+
     def deploy(self, graph: Graph, brief: Brief, folder: Path) -> Deployment:
-        self.check(brief.problem)
         core = self.board.core
         emulator = Emulator.find(self.options.emulator, core)
-        with disk.writing(), tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
-            toolchain = Toolchain.find(self.options.compiler, core, Path(scratch))
-            plan = Plan.of(graph, brief, self.options, core)
-            if plan.interface.single and plan.saturates(plan.probes.y[~plan.probes.outside]):
-                raise DeployError(
-                    "Within its input range the model's outputs outgrow 32 bits at this resolution. Lower "
-                    "model.extrapolate, or set input_range or a coarser output_resolution."
-                )
-            plan, program = cheapest(plan)
-            component = Component(self.options.name or c_name(brief.name), program, plan, brief)
-            build = Build(component, toolchain, folder)
+        with self._build(graph, brief, folder) as build:
+            component, plan, program = build.component, build.component.plan, build.component.program
             verification = Image.read(build.verification()).flash
             verdict = verify(emulator, verification, plan, program)
             predicting, whole = build.weigh("predict"), build.weigh("predict", "init", "update")
@@ -79,7 +77,7 @@ class Firmware(Target):
         manifest = Manifest(
             name=component.name,
             core=core.title,
-            compiler=toolchain.name,
+            compiler=build.toolchain.name,
             layout=component.blob.layout,
             arithmetic=program.arithmetic,
             interface=plan.interface,
@@ -133,6 +131,20 @@ class Firmware(Target):
         blob = Blob.parse(read_file(folder / PARAMETERS), str(folder / PARAMETERS))
         protocol.upload(blob, port)
         return f"Sent {blob.size:,} bytes (CRC {blob.header[3]:08X}) to {port} and read them back. They are in use."
+
+    @contextmanager
+    def _build(self, graph: Graph, brief: Brief, folder: Path) -> Iterator[Build]:
+        self.check(brief.problem)
+        with disk.writing(), tempfile.TemporaryDirectory(prefix="swarmfit-") as scratch:
+            toolchain = Toolchain.find(self.options.compiler, self.board.core, Path(scratch))
+            plan = Plan.of(graph, brief, self.options, self.board.core)
+            if plan.interface.single and plan.saturates(plan.probes.y[~plan.probes.outside]):
+                raise DeployError(
+                    "Within its input range the model's outputs outgrow 32 bits at this resolution. Lower "
+                    "model.extrapolate, or set input_range or a coarser output_resolution."
+                )
+            plan, program = cheapest(plan)
+            yield Build(Component(self.options.name or c_name(brief.name), program, plan, brief), toolchain, folder)
 
     def _example(self, build: Build, verdict: Verdict) -> list[str]:
         """Builds the example firmware, and returns what the user should know of it."""

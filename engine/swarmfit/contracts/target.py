@@ -101,6 +101,10 @@ class Target(ABC):
     def deploy(self, graph: Graph, brief: Brief, folder: Path) -> Deployment:
         """Write the output into `folder`, which is empty and will be renamed, then run it and check it."""
 
+    def weigh(self, graph: Graph, brief: Brief, folder: Path) -> int | None:
+        """The `flash_bytes` that `deploy` would give, if they can be had sooner. `folder` is thrown away."""
+        return None
+
     def recalibrate(self, graph: Graph, brief: Brief, deployed: Path, folder: Path) -> Deployment:
         """Write into `folder` new parameters for what `deploy` left in `deployed`, verified against that image."""
         raise InputError("This target has no field updates. Run the scenario on the new data instead.")

@@ -58,7 +58,10 @@ class Sizer:
         if not self.target:
             return graph.parameters
         with TemporaryDirectory(prefix="swarmfit-") as folder, blame("target", self.name):
-            built = self.target.deploy(suited(graph, self.target, self.name), brief, Path(folder))
+            graph = suited(graph, self.target, self.name)
+            if self.size == "flash" and (flash := self.target.weigh(graph, brief, Path(folder))):
+                return flash
+            built = self.target.deploy(graph, brief, Path(folder))
         if not built.verified:
             raise DeployError(" ".join(built.notes))
         return size_of(built, self.size)
