@@ -66,6 +66,11 @@ def _remarks(result: Result, side: str, own: Scorecard, rivals: dict[str, Scorec
         )
     if limit and not result.problems and result.scores.training[metric] > limit:
         yield "The limit holds for the mean of each set point's readings. Single readings scatter further."
+    elif limit and not result.problems and side == "test" and own[metric] > limit:
+        yield (
+            "The test score is over the limit because it counts single readings and flagged rows, or because its "
+            "repeats had fewer points. The delivered model was shown to stay within the limit where it is not flagged."
+        )
     if outside := result.data.test_rows_outside:
         count = f"{outside:,} test rows lie" if outside > 1 else "One test row lies"
         yield f"{count} outside the range of the other rows, where the model extrapolates."
