@@ -1,6 +1,5 @@
 """Reads GeoTIFF, netCDF, ESRI ASCII, Surfer and GXF grids through GDAL."""
 
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,16 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from swarmfit import Array, InputError
+from swarmfit_geomagnetic.gxf import read_gxf
 from swarmfit_geomagnetic.options import GeomagneticOptions
-from swarmfit_geomagnetic.survey import Survey, check_cells, is_marker, metres_per_degree, metres_per_unit
+from swarmfit_geomagnetic.survey import (
+    Survey,
+    check_cells,
+    erase_impossible,
+    is_marker,
+    metres_per_degree,
+    metres_per_unit,
+)
 
 # Other drivers, such as VRT, would follow a file's pointers to further files or to servers.
 DRIVERS = ["GTiff", "netCDF", "AAIGrid", "GSAG", "GSBG", "GS7BG", "GXF"]
@@ -39,11 +46,17 @@ def read_grid(path: Path, part: str | None, options: GeomagneticOptions) -> tupl
             grid, band = _open(path, part)
             with grid:
                 check_cells(path, grid.height * grid.width, 24, "Cut out the part that you need.")
-                field = grid.read(band, masked=True, out_dtype=float).filled(np.nan)
+                if grid.driver == "GXF":
+                    field, scale, offset, transform, unit = read_gxf(path)
+                else:
+                    field = grid.read(band, masked=True, out_dtype=float).filled(np.nan)
+                    scale, offset, transform, unit = grid.scales[band - 1], grid.offsets[band - 1], grid.transform, None
                 field[np.isinf(field) | is_marker(field, options.missing)] = np.nan
-                field *= grid.scales[band - 1]
-                field += grid.offsets[band - 1]
-                return _north_up(path, field, grid.transform, grid.crs, _gxf_unit(path, grid), options)
+                field *= scale
+                field += offset
+                remarks = erase_impossible(field)
+                survey, notes = _north_up(path, field, transform, grid.crs, unit, options)
+                return survey, remarks + notes
     except RasterioError as error:
         raise InputError(
             f"{path} is damaged, or is not a GeoTIFF, netCDF, ESRI ASCII, Surfer or GXF grid "
@@ -65,15 +78,6 @@ def _open(path: Path, part: str | None) -> tuple[Any, int]:
             return grid, choices.index(part) + 1 if part else 1
     grid.close()
     raise InputError(f"{path} holds the layers {', '.join(choices) or '(none)'}. Name the field as {path.name}#LAYER.")
-
-
-def _gxf_unit(path: Path, grid: Any) -> float | None:
-    """GDAL drops the unit of a GXF file that names no projection."""
-    if grid.driver != "GXF":
-        return None
-    with path.open("rb") as file:
-        found = re.search(rb'#UNIT_LENGTH\s+"?(?!deg)[^,\n]+,\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)', file.read(50_000))
-    return float(found[1]) if found else None
 
 
 def _north_up(

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree, QhullError
 
 from swarmfit import Array, InputError, Table
 from swarmfit_geomagnetic.options import GeomagneticOptions
-from swarmfit_geomagnetic.survey import Survey, check_cells, is_marker, metres_per_unit
+from swarmfit_geomagnetic.survey import Survey, check_cells, erase_impossible, is_marker, metres_per_unit
 
 REACH = 3
 """A cell that is more than this many cells from every point has no data."""
@@ -31,7 +31,9 @@ def read_points(
     path: Path, part: str | None, options: GeomagneticOptions, read_with: Callable[..., Table]
 ) -> tuple[Survey, list[str]]:
     points, units, remarks = _load(path, part, options, read_with)
-    known = np.isfinite(points).all(1) & ~is_marker(points[:, 2], options.missing)
+    points[is_marker(points[:, 2], options.missing), 2] = np.nan
+    remarks += erase_impossible(points[:, 2])
+    known = np.isfinite(points).all(1)
     if known.sum() < 3:
         raise InputError(f"{path} has {known.sum()} point(s) with a position and a field, too few to grid.")
     x, y, field = points[known].T

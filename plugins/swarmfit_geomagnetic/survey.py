@@ -11,6 +11,8 @@ MAX_CELLS = 200_000_000
 AXIS, ECCENTRICITY_SQUARED = 6_378_137, 0.00669438  # WGS 84
 WIDEST_DEGREES = 20
 """Coordinates that span more are taken for metres, even if they could be degrees."""
+STRONGEST = 1e9
+"""One tesla in nT. The Earth's field stays far below this number, even in pT."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +56,23 @@ def metres_per_degree(latitude: float) -> tuple[float, float]:
 
 
 def is_marker(field: Array, marker: float | None) -> Array:
-    """A field in single precision holds the marker rounded: -9999.9 as -9999.900390625."""
+    """Compares in single precision, as a file may hold -9999.9 as -9999.900390625 or print it as -9999.900391."""
+    if marker is None:
+        return np.zeros(field.shape, bool)
     with np.errstate(over="ignore"):
-        return np.isin(field, [] if marker is None else [marker, float(np.float32(marker))])
+        return np.equal(field.astype(np.float32), np.float32(marker))
+
+
+def erase_impossible(field: Array) -> list[str]:
+    """Replaces by NaN what can only be a marker that the file does not declare. Returns a note if there is any."""
+    impossible = (field >= STRONGEST) | (field <= -STRONGEST)
+    if not impossible.any():
+        return []
+    example = field[impossible][0]
+    field[impossible] = np.nan
+    return [
+        f"Read {impossible.sum():,} value(s) such as {example:.6g} as no data, since no survey's field is so strong."
+    ]
 
 
 def check_cells(path: Path, cells: float, cell_bytes: int, fix: str) -> None:

@@ -96,31 +96,84 @@ def test_surveys_in_text(name):
     assert np.nanmax(np.abs(found.field - survey(FILES / "points.txt").field)) < 4
 
 
-def gxf(path, values, sense, x, y, more=""):
+def gxf(path, values, **labels):
     rows = "\n".join(" ".join(map(str, row)) for row in values)
-    keys = {"POINTS": len(values[0]), "ROWS": len(values), "PTSEPARATION": 10, "RWSEPARATION": 20, "DUMMY": "-1e32"}
-    keys |= {"XORIGIN": x, "YORIGIN": y, "SENSE": sense}
-    path.write_text("".join(f"#{key}\n{value}\n" for key, value in keys.items()) + f"{more}#GRID\n{rows}\n")
+    keys = {"POINTS": len(values[0]), "ROWS": len(values), "PTSEPARATION": 10, "RWSEPARATION": 20}
+    keys |= {"XORIGIN": 1000, "YORIGIN": 2000} | labels
+    if "GTYPE" in keys:
+        rows = rows.replace(" ", "")
+    path.write_text("".join(f"#{key}\n{value}\n" for key, value in keys.items()) + f"#GRID\n{rows}\n", newline="\r\n")
     return path
 
 
+def base_90(number):
+    return "!!" if number is None else chr(37 + number // 90) + chr(37 + number % 90)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
 @pytest.mark.parametrize(
-    ("sense", "first", "values"),
+    ("sense", "values"),
     [
-        (1, (1000, 2000), [[4, 5, "-1e32"], [1, 2, 3]]),
-        (-2, (1000, 2020), [[1, 2, 3], [4, 5, "-1e32"]]),
-        (3, (1020, 2020), [[3, 2, 1], ["-1e32", 5, 4]]),
+        (1, [[4, 5, None], [1, 2, 3]]),
+        (-1, [[4, 1], [5, 2], [None, 3]]),
+        (2, [[1, 4], [2, 5], [3, None]]),
+        (-2, [[1, 2, 3], [4, 5, None]]),
+        (3, [[3, 2, 1], [None, 5, 4]]),
+        (-3, [[3, None], [2, 5], [1, 4]]),
+        (4, [[None, 3], [5, 2], [4, 1]]),
+        (-4, [[None, 5, 4], [3, 2, 1]]),
     ],
 )
-def test_gxf_in_each_order(tmp_path, sense, first, values):
-    found = survey(gxf(tmp_path / "a.gxf", values, sense, *first))
-    assert_allclose(found.field, [[1, 2, 3], [4, 5, np.nan]])
+def test_gxf_in_each_order_is_scaled_and_starts_at_the_bottom_left(tmp_path, sense, values, compressed):
+    labels = {"SENSE": sense, "TRANSFORM": '0.5,100,"nT"'} | ({"GTYPE": 2} if compressed else {"DUMMY": "-1e32"})
+    if len(values) == 3:
+        labels |= {"PTSEPARATION": 20, "RWSEPARATION": 10}
+    written = [[base_90(value) if compressed else value or "-1.0E+32" for value in row] for row in values]
+    found = survey(gxf(tmp_path / "a.gxf", written, **labels))
+    assert_allclose(found.field, [[100.5, 101, 101.5], [102, 102.5, np.nan]])
     assert (found.metres, found.corner) == ((10, 20), (1000, 2020))
+
+
+def test_a_compressed_gxf_repeats_values(tmp_path):
+    rows = [['""', base_90(3), "!!", base_90(91)], ['""\n', base_90(4), base_90(7)]]
+    found = survey(gxf(tmp_path / "a.gxf", rows, GTYPE=2))
+    assert_allclose(found.field, [[7, 7, 7, 7], [np.nan, np.nan, np.nan, 91]])
+
+
+@pytest.mark.parametrize("dummy", [-9999, "*"])
+def test_a_gxf_value_that_starts_like_the_dummy_is_kept(tmp_path, dummy):
+    found = survey(gxf(tmp_path / "a.gxf", [[-9, -99], [dummy, 1]], DUMMY=dummy))
+    assert_allclose(found.field, [[np.nan, 1], [-9, -99]])
+
+
+@pytest.mark.parametrize(
+    ("labels", "last", "message"),
+    [
+        ({"ROTATION": 30}, 4, "rotated"),
+        ({"ROTATION": 180}, 4, "rotated"),
+        ({"SENSE": 5}, 4, "#SENSE 5"),
+        ({"TRANSFORM": "none"}, 4, "#TRANSFORM has"),
+        ({"ROWS": 3}, 4, "has 4 values"),
+        ({}, "oops", "not a number"),
+        ({"GTYPE": 2, "ROWS": 3}, 44, "has 4 values"),
+        ({"GTYPE": 2}, "é", "not a number"),
+    ],
+)
+def test_unusable_gxf_names_the_cause(tmp_path, labels, last, message):
+    with pytest.raises(InputError, match=message):
+        survey(gxf(tmp_path / "a.gxf", [[11, 22], [33, last]], **labels))
+
+
+@pytest.mark.parametrize("marker", [-1e32, 1e30, -1e12, 2**31 - 1])
+def test_a_value_that_no_field_could_have_is_no_data(tmp_path, marker):
+    found, notes = source().read_survey(save(tmp_path / "a.tif", np.nan_to_num(FIELD, nan=marker).astype("f4")))
+    assert_is_the_field(found)
+    assert "1 value(s)" in notes[0]
 
 
 @pytest.mark.parametrize(("unit", "metres"), [("ft,0.3048", 0.3048), ('"km", 1000', 1000), ("m,1", 1)])
 def test_gxf_states_its_unit(tmp_path, unit, metres):
-    found = survey(gxf(tmp_path / "a.gxf", [[1, 2], [3, 4]], 1, 10, 20, f"#UNIT_LENGTH\n{unit}\n"))
+    found = survey(gxf(tmp_path / "a.gxf", [[1, 2], [3, 4]], XORIGIN=10, YORIGIN=20, UNIT_LENGTH=unit))
     assert_allclose(found.metres, (10 * metres, 20 * metres))
 
 
