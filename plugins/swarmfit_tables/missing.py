@@ -73,16 +73,23 @@ def _erase(columns: dict[str, Array], names: Sequence[str], marker: float) -> No
 
 
 def _equals(values: Array, marker: float) -> Array:
-    """Data that was once in single precision holds the marker rounded: -9999.9 as -9999.900390625."""
     with np.errstate(over="ignore"):
-        return np.isin(values, np.array([marker, np.float32(marker)], values.dtype))
+        return np.isin(values, np.array(_roundings(marker), values.dtype))
+
+
+def _roundings(marker: float) -> list[float]:
+    """Single precision turns -9999.9 into -9999.900390625, which may be printed as -9999.900391 or -9999.9004."""
+    with np.errstate(over="ignore"):
+        single = np.float32(marker)
+        printed = {float(f"{float(single):.{digits}g}") for digits in range(7, 18)}
+        return [marker, *(value for value in printed if np.float32(value) == single and value != marker)]
 
 
 def _as_typed(value: float) -> float:
     """Undoes the rounding to single precision."""
     with np.errstate(over="ignore"):
-        single = np.float32(value)
-    return float(str(single)) if float(single) == value else float(value)
+        shortest = float(str(np.float32(value)))
+    return shortest if value in _roundings(shortest) else float(value)
 
 
 def _is_customary(value: float) -> bool:

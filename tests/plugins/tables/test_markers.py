@@ -95,3 +95,16 @@ def test_markers_match_in_single_precision(tmp_path, name, marker):
     for table in (read(tmp_path / name, missing=marker), read(tmp_path / name)):
         assert_array_equal(table.columns["x"], [1, np.nan, 2, 3, np.nan])
     assert table.settled == {"missing": [marker]}
+
+
+@pytest.mark.parametrize("marker", [-9999.9, -1e32, 1e30])
+@pytest.mark.parametrize("style", ["f", ".9g", ".8e", ".18e"])
+def test_single_precision_markers_match_when_printed(read_text, marker, style):
+    text = "x\n" + "".join(f"{float(value):{style}}\n" for value in np.float32([1, marker, 2, 3, marker]))
+    for table in (read_text(text, missing=marker), read_text(text)):
+        assert_array_equal(table.columns["x"], [1, np.nan, 2, 3, np.nan])
+    assert table.settled == {"missing": [marker]}
+
+
+def test_the_neighbours_of_a_large_marker_stay_numbers(read_text):
+    assert np.isnan(read_text("x\n2147483646\n2147483647\n", missing=2**31 - 1).columns["x"]).tolist() == [False, True]
