@@ -7,7 +7,7 @@ import numpy as np
 
 from swarmfit import Array, InputError, Table
 from swarmfit_tables.missing import mark_missing
-from swarmfit_tables.naming import is_among, name_columns, same_name
+from swarmfit_tables.naming import matching, name_columns
 from swarmfit_tables.options import TableOptions
 from swarmfit_tables.unpacking import DAMAGE, File, check_shape
 
@@ -38,12 +38,12 @@ def table_of_arrays(
     }
     if not usable:
         raise InputError(f"{file.path} holds no plain matrix of numbers. Save the data as matrices or as CSV.")
-    chosen = {name: array for name, array in usable.items() if not file.part or same_name(name, file.part)}
+    chosen = {name: usable[name] for name in matching(list(usable), [file.part])} if file.part else usable
     if not chosen:
         raise InputError(f"{file.path} has no matrix {file.part!r}. Choose from: {_listing(usable)}.")
 
     (first_name, first), *rest = chosen.items()
-    named = {name: array for name, array in usable.items() if is_among(name, wanted)}
+    named = {name: usable[name] for name in matching(list(usable), wanted)}
     notes: list[str] = []
     answer: tuple[str, ...] = ()
     if file.part and len(named) == len(wanted) == 1:

@@ -10,7 +10,7 @@ from swarmfit_tables.blocks import stack_blocks
 from swarmfit_tables.columns import read_column
 from swarmfit_tables.found import FoundRows
 from swarmfit_tables.missing import mark_missing
-from swarmfit_tables.naming import is_among, name_columns, same_name
+from swarmfit_tables.naming import matching, name_columns
 from swarmfit_tables.options import TableOptions
 from swarmfit_tables.serials import read_serials
 from swarmfit_tables.tidying import tidy
@@ -21,13 +21,15 @@ def assemble(path: Path, found: FoundRows, options: TableOptions, wanted: Sequen
     names, remarks = name_columns(path, found.header, found.frame.width, options.names)
     notes = [*found.notes, *remarks]
 
+    as_text, as_numbers = matching(names, options.text), matching(names, options.numbers)
+    declared = {name: unit for key, unit in options.units.items() for name in matching(names, [key])}
     columns, faults, units = {}, {}, dict(options.units)
     for name, cells in zip(names, found.frame, strict=True):
-        column = read_column(cells, found.decimal, options, is_among(name, options.text))
+        column = read_column(cells, found.decimal, options, name in as_text)
         columns[name] = column.values
         if column.note:
             notes.append(f"Column {name!r} {column.note}.")
-        expected = next((unit for other, unit in units.items() if same_name(name, other)), None)
+        expected = declared.get(name)
         if column.unit and not expected:
             units[name] = column.unit
         elif column.unit and column.unit != expected:
@@ -42,7 +44,7 @@ def assemble(path: Path, found: FoundRows, options: TableOptions, wanted: Sequen
     if units != options.units:
         settled["units"] = units
     for name, values in columns.items():
-        may_be_dates = values.dtype.kind == "f" and not is_among(name, options.numbers)
+        may_be_dates = values.dtype.kind == "f" and name not in as_numbers
         if may_be_dates and (serials := read_serials(name, values)):
             columns[name], kind = serials
             notes.append(f"Column {name!r} holds {kind}, so it is read as dates; `numbers` keeps it as numbers.")

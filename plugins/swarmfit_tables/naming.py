@@ -16,6 +16,12 @@ def is_among(name: str, names: Sequence[str]) -> bool:
     return any(same_name(name, other) for other in names)
 
 
+def matching(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """The names that are asked for. Case and spaces are ignored, except where that exact name exists."""
+    inexact = [name for name in wanted if name not in names]
+    return [name for name in names if name in wanted or is_among(name, inexact)]
+
+
 def name_key(name: str) -> str:
     return "".join(name.split()).casefold()
 

@@ -194,3 +194,11 @@ def test_a_matlab_object_is_left_out(tmp_path):
     save_with_object(path, {})
     with pytest.raises(InputError, match="writetable"):
         read(path)
+
+
+def test_an_exact_name_wins_over_one_in_another_case(tmp_path, read_text):
+    savemat(path := tmp_path / "ws.mat", {"P": np.ones((3, 8)), "T": np.arange(8.0), "t": np.arange(20.0)})
+    assert list(read(path, wanted=("p", "T")).columns) == ["P", "T"]
+    assert read(path, "t", wanted=("t",)).columns["t"].shape == (20,)
+    assert read_text("t,T\n1,5\n2,6\n", text="T").columns["t"].tolist() == [1, 2]
+    assert not read_text("t,T\n1 s,5 K\n2 s,6 K\n").faults
