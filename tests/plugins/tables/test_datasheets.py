@@ -131,3 +131,32 @@ def test_headers_of_numbers_with_units(read_text, top, header, units):
 def test_rows_with_units_are_not_a_header(read_text):
     assert len(read_text("10g,1V\n20g,2V\n30g,3V\n")) == 3
     assert list(read_text("m,u\n10g,1V\n20,2\n30,3\n").columns) == ["m", "u"]
+
+
+@pytest.mark.parametrize("separator", [",", "  "])
+@pytest.mark.parametrize(
+    ("offsets", "title", "start", "margin"),
+    [
+        (range(10), "{}", "{}°C", []),
+        (range(10), "{}", "{} °C", []),
+        (range(10), "±{}", "{}", []),
+        (range(1, 11), "{}", "{}", []),
+        (range(10), "{}", "{}", ["Ohm/°C"]),
+    ],
+)
+def test_ways_of_labelling_a_wrapped_table(read_text, separator, offsets, title, start, margin):
+    rows = [["T", *map(title.format, offsets), *margin]]
+    for first in (0, 10, 20):
+        rows.append([start.format(first), *(f"{100 + first + i}.5" for i in offsets), *["0.39"] * len(margin)])
+    text = "".join(separator.join(row) + "\n" for row in rows)
+    places = np.arange(30) + offsets[0]
+    for layout in (None, "wrapped"):
+        assert_columns(read_text(text, layout=layout), {"T": places, "value": places + 100.5})
+
+
+def test_a_column_beside_a_wrapped_table_is_not_taken_for_a_value(read_text):
+    text = "T,0,1,2,3,4,slope\n0,10,11,12,13,14,1\n5,15,16,17,18,19,1\n10,20,21,,,,1\n"
+    assert read_text(text).columns["value"].tolist() == list(range(10, 22))
+    assert len(read_text(text, wanted=("slope",))) == 3
+    with pytest.raises(InputError, match="line 4 lacks cells"):
+        read_text(text.replace(",", " "))
