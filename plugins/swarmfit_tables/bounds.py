@@ -12,6 +12,8 @@ TOP_ROWS = 500
 _UNIT = re.compile(rf"{UNITS}|[(\[].*[)\]]|-+")
 _SPOILED = re.compile(r"(?i)[-+]?inf(inity)?|#[A-Z/0]+[!?]|[a-z]+ -?\d+[.,]\d+")
 """A number gone wrong, which does not make its row a header: infinity, a spreadsheet's error, or "about 0.2"."""
+_SETTING = re.compile(r"[^:=]+[:=] ?[-+]?\d.*")
+"""Such as "gain=128" or "len:8896"."""
 _UNIT_AT_END = re.compile(rf"[-+]?[\d.,]+\s?({UNITS}|[kM])")
 
 
@@ -131,7 +133,12 @@ class _Shape:
             block.insert(0, block[0] - 1)
         units = next((i for i in block[1:] if self.is_units(i)), block[-1] + 1)
         names = max(range(block[0], units), key=lambda i: (len(self.distinct(i)), i))
+        if self.is_settings(names) and not all(map(self.is_wide, range(names, first))):
+            return None  # part of a start-up banner, as other messages follow it
         return [row.cells for row in self.rows].index(self.rows[names].cells)
+
+    def is_settings(self, i: int) -> bool:
+        return all(_SETTING.fullmatch(str(cell)) for cell in self.rows[i].filled)
 
     def is_levels(self, i: int) -> bool:
         """Whether a row holds names such as 10g and 20g: numbers with a unit that the cells under them lack."""

@@ -22,6 +22,8 @@ class TableOptions(Options):
     """Columns to keep as numbers, although their names and values look like date serials or Unix times."""
     names: OneOrMore[str] = ()
     """Names for the columns of a file that has no header. Otherwise they are column_1, column_2 and so on."""
+    row_start: str | None = None
+    """For a log that prints each row over several lines: the label that comes first, where the file leaves it open."""
     sheet: str | Annotated[int, Field(ge=1)] | None = None
     """A workbook's sheet, by name or by number from 1. By default, the first that holds a table of numbers."""
     skip: int = Field(0, ge=0)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from io import BytesIO
 from itertools import islice
+from statistics import multimode
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,10 @@ COMMENT = r"#[ \t]+(?!of )"
 _PLAIN = re.compile(r"[-+0-9.,eE]*")
 
 
+def _usual_width(bounds: TableBounds) -> int:
+    return max(multimode(len(row.cells) for row in bounds.data))
+
+
 class Body:
     """The data rows, under a made-up header that tells polars how many cells a row may have."""
 
@@ -26,7 +31,7 @@ class Body:
         self.file, self.separator, self.bounds = file, separator, bounds
         self.notes: list[str] = []
         self.first = bounds.data[0].number
-        self.width = len(bounds.header.cells) if bounds.header else len(bounds.data[len(bounds.data) // 2].cells)
+        self.width = len(bounds.header.cells) if bounds.header else _usual_width(bounds)
         self.names = [str(i) for i in range(max(self.width, *(len(row.cells) for row in bounds.data)))]
         body = memoryview(data)[sum(map(len, islice(BytesIO(data), self.first - 1))) :]
         self.data = b"".join([separator.join(self.names).encode(), b"\n", body])

@@ -16,10 +16,11 @@ from swarmfit_tables.found import FoundRows, require_rows
 from swarmfit_tables.geosoft import is_geosoft, without_comments
 from swarmfit_tables.labelled import is_labelled, read_labelled
 from swarmfit_tables.labview import is_labview, read_labview
+from swarmfit_tables.messages import without_messages, without_resets
 from swarmfit_tables.options import TableOptions
 from swarmfit_tables.rows import COMMENT, Body
 from swarmfit_tables.spelling import decimal_mark, is_value
-from swarmfit_tables.stamps import is_stamped, without_messages, without_stamps
+from swarmfit_tables.stamps import is_stamped, times, without_stamps
 from swarmfit_tables.unpacking import File, check_shape
 from swarmfit_tables.wrapped import is_wrapped, unwrap
 
@@ -34,16 +35,18 @@ _RULE = re.compile(rb"(?m)^[ |+:]*[-=]{3}[-= |+:]*$")
 
 def read_text(file: File, options: TableOptions, wanted: Sequence[str]) -> Table:
     data, notes = _decode(file, options.encoding)
-    top = _top(data, options.skip)
+    data, resets = without_resets(data)
+    notes += resets
+    with_stamps, top = data, _top(data, options.skip)
     if stamped := is_stamped(top):
-        notes.append("Left out the time stamp that starts each line.")
+        notes.append("Left out the time stamp or log level that starts each line.")
         data = without_stamps(data)
         top = _top(data, options.skip)
 
     if is_labview(top):
         found = read_labview(file.path, data, options, wanted)
     elif not (options.layout or options.separator or options.header) and is_labelled(top):
-        found = read_labelled(file.path, data, options)
+        found = read_labelled(file.path, data, options, times(with_stamps) if stamped else None)
     elif is_geosoft(top):
         plain = without_comments(data, top, options.skip)
         found = _read_separated(file, plain, options, wanted, stamped)
@@ -72,18 +75,15 @@ def _read_separated(file: File, data: bytes, options: TableOptions, wanted: Sequ
     if separator == "," and not options.separator:
         _refuse_split_decimals(file, rows, bounds)
     mark = decimal_mark((cell for row in bounds.data for cell in row.cells), separator, options.decimal)
-    notes = list(bounds.notes)
-    if stamped and is_value(bounds.data[0].cells[0]):
-        data, count = without_messages(data, bounds.data[0].number - 1, separator)
-        if count:
-            notes.append(f"Left out {count:,} message(s) among the data.")
+    data, messages = without_messages(data, bounds, separator, stamped)
+    notes = [*bounds.notes, *messages]
 
     body = Body(file, data, separator, bounds)
     frame = body.with_numbers(mark) if not options.text else body.as_text()
     numbers = body.lines(frame)
     whole = body.whole_rows(frame, numbers)
     header = bounds.header.cells if bounds.header else None
-    blanked = stamped or separator == "|"
+    blanked = stamped or separator == "|" or bool(messages)
     return FoundRows(frame.head(whole), header, numbers[:whole], mark, (*notes, *body.notes), body.as_text, blanked)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from swarmfit import InputError
 from tests.plugins.tables.reading import FILES, assert_columns, read, says
 
 NAN = np.nan
@@ -75,6 +76,10 @@ LOG = {"Raw": [300, 340, 380, 420], "Temp": [-2.5, 23.5, 27.25, 30.5]}
         ("", "Raw:\t{}\tTemp:\t{}"),
         ("", '{{"Raw": {}, "Temp": {}}}'),
         ("", "Raw: {}\nTemp: {}"),
+        ("", "[INFO] Raw: {}, Temp: {}"),
+        ("", "I (300) main: Raw: {}, Temp: {}"),
+        ("", "<inf> main: Raw: {}\n<inf> main: Temp: {}"),
+        ("[INFO] Raw,Temp", "[INFO] {},{}"),
         ("Temp: 9\n---", "Raw: {}\nTemp: {}\n---"),
         ("rst:0x1 (POWERON_RESET)\nGain: 128\nReady", "Raw: {} Temp: {}"),
     ],
@@ -106,6 +111,12 @@ def test_messages_among_stamped_rows(read_text):
         ("T (C): 20,5 Fan: ON\nT (C): nan Fan: OFF\n", {"T (C)": [20.5, NAN], "Fan": ["ON", "OFF"]}),
         ("T: 20.0°C 68.0°F\n", {"T": [20], "T_2": [68]}),
         ("acc: 1,2,3\n", {"acc": [1], "acc_2": [2], "acc_3": [3]}),
+        ("ch 0 = 5\nch 1 = 6\n" * 2, {"ch 0": [5, 5], "ch 1": [6, 6]}),
+        (
+            "Acc X: 1, Y: 2 m/s^2\nGyro X: 3, Y: 4 rad/s\n" * 2,
+            {"Acc X": [1, 1], "Acc Y": [2, 2], "Gyro X": [3, 3], "Gyro Y": [4, 4]},
+        ),
+        ("acc: x: 1\ngyro: x: 3\n" * 2, {"acc x": [1, 1], "gyro x": [3, 3]}),
         ("1500 raw: 7\n", {"column_1": [1500], "raw": [7]}),
     ],
 )
@@ -139,3 +150,89 @@ def test_geosoft(read_text, separator):
     table = read_text(f"{text}//Date 2012/05/18\nTie 9010\n{third}\n")
     assert_columns(table, {"X": [1, 3, 6], "Y": [2, 4, 7], "MAG": [NAN, 5.5, 8]})
     assert table.lines.tolist() == [8, 9, 12]
+
+
+def printed(start="", between=""):
+    """Six rows of three lines each, in which b is 10 a and c is 100 a."""
+    return [f"{start.format(a)}{line}\n" for a in range(1, 7) for line in (f"a: {a}", f"b: {a}0", f"c: {a}00{between}")]
+
+
+def whole_rows(table):
+    a, b, c = (table.columns[name] for name in "abc")
+    whole = np.isfinite(a + b + c)
+    assert_allclose([b[whole], c[whole]], [10 * a[whole], 100 * a[whole]])
+    return a[whole].tolist()
+
+
+@pytest.mark.parametrize("lines", [printed("10:15:0{}.020 -> "), printed("I ({}000) main: "), printed(between="\n--")])
+def test_gaps_show_where_a_row_starts(read_text, lines):
+    assert whole_rows(read_text("".join(lines[1:-2]))) == [2, 3, 4, 5]
+
+
+def test_a_pause_ends_a_row_whose_rest_is_lost(read_text):
+    lines = printed("10:15:0{}.020 -> ")
+    assert whole_rows(read_text("".join(lines[:7] + lines[10:]))) == [1, 2, 5, 6]
+
+
+@pytest.mark.parametrize("lost", [6, 7, 8])
+def test_a_lost_line_shifts_no_other_row(read_text, lost):
+    lines = printed()
+    del lines[lost]
+    table = read_text("".join(lines))
+    assert whole_rows(table) == [1, 2, 4, 5, 6] and says(table, "1 row(s) lack")
+
+
+def test_a_message_does_not_split_a_row(read_text):
+    lines = printed()
+    assert whole_rows(read_text("".join([*lines[:4], "Tare done\n", *lines[4:]]))) == [1, 2, 3, 4, 5, 6]
+
+
+def test_an_unknown_start_of_the_rows_is_asked_for(read_text):
+    text = "".join(printed()[2:])
+    with pytest.raises(InputError, match=r"`row_start`.*'c', 'a', 'b'"):
+        read_text(text)
+    with pytest.raises(InputError, match="no label 'd'"):
+        read_text(text, row_start="d")
+    assert whole_rows(read_text(text, row_start="a")) == [2, 3, 4, 5, 6]
+    assert says(read_text("".join(printed())), "set `row_start`")
+
+
+@pytest.mark.parametrize(
+    ("row", "last", "is_kept"),
+    [
+        ("a: 1, b: 10.25", "a: 2, b: 1", False),
+        ("a: 1, b: 10.25", "a: 2, b: 11.5", False),
+        ("a: 1.5, b: 10.5", "a: 2.5", False),
+        ("a: 1, b: 100", "a: 2, b: 10", False),
+        ("a: 1, b: 10.25", "a: 2, b: -9.50", True),
+        ("a: 1, b: 100 g", "a: 2, b: 10 g", True),
+    ],
+)
+def test_a_last_line_without_a_line_end(read_text, row, last, is_kept):
+    table = read_text(f"{row}\n" * 3 + last)
+    assert (len(table), says(table, "cut short")) == ((4, False) if is_kept else (3, True))
+
+
+ESP32 = (
+    "rst:0x1 (POWERON_RESET),boot:0x13 (SPI_FAST_FLASH_BOOT)\n" + "load:0x3fff0018,len:4\n" * 3 + "entry 0x400806ac\n"
+)
+
+
+@pytest.mark.parametrize("stamp", ["", "10:15:01.120 -> "])
+@pytest.mark.parametrize("banner", ["", ESP32, "gain:128,rate:10\nStarting\n"])
+@pytest.mark.parametrize("row", ["{},{}", "{}\t{}", "{} | {}", "| {} | {} |", "{} {}"])
+@pytest.mark.parametrize("place", [2, 10, 20])
+def test_a_message_among_rows_without_a_header(read_text, stamp, banner, row, place):
+    lines = [row.format(i, i + 0.5) for i in range(20)]
+    lines.insert(place, "Tare done")
+    table = read_text("".join(f"{stamp}{line}\n" for line in [*banner.splitlines(), *lines]))
+    assert_columns(table, {"column_1": np.arange(20), "column_2": np.arange(20) + 0.5})
+    assert says(table, "Tare done")
+
+
+def test_a_restart_adds_no_columns(read_text):
+    assert_columns(read_text((ESP32 + "a: 1 b: 2\n" * 3) * 2), {"a": [1] * 6, "b": [2] * 6})
+
+
+def test_settings_right_above_the_rows_are_names(read_text):
+    assert list(read_text("T=25,T=50\n1,2\n3,4\n").columns) == ["T=25", "T=50"]
