@@ -35,8 +35,8 @@ class Effort(NamedTuple):
 QUICK = Effort((12, 40, 80), (1, 2, 3), 30, 2, 1e-3, 0)
 EXHAUSTIVE = Effort((300, 3000, 12_000), (6, 40, 150), 150, 8, 1e-9, 7)
 """For the first fit of the user's own law, which may be written in any way."""
-FROM_A_START = Effort((40, 100, 100), (2, 2, 2), 150, 8, 1e-13, 0)
-"""For its later fits, whose first starting place is where that one ended."""
+FROM_A_START = Effort((1, 1, 1), (1, 1, 1), 150, 8, 1e-13, 0)
+"""For its later fits, which start where that one ended."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +101,11 @@ def fit(tasks: Sequence[Task], points: Points, jobs: int = 1) -> Fits:
     size = max(1, ROWS_WORTH_A_THREAD // len(points)) if alike else 1
     thread_map(solve, [slice(start, start + size) for start in range(0, len(tapes), size)], jobs)
     return fits
+
+
+def likely_places(shapes: int, count: int) -> Array:
+    """Count x shape constants, spread evenly."""
+    return _plan(QUICK._replace(scans=(count,) * 3))[0][shapes, :, :shapes]
 
 
 @cache

@@ -81,7 +81,8 @@ class Formula(Model):
         fits = fit([plan.task for plan in plans], points, self.jobs)
         if fold.final:
             x = self.problem.rows.x
-            fits.squares[~Inspection(points, x.min(0), x.max(0)).finite(fits)] = np.inf
+            inspection = Inspection(points, x.min(0), x.max(0))
+            fits.squares[~(inspection.finite(fits) & inspection.resolved(fits))] = np.inf
         return Formulas(self.problem, plans, points, fits)
 
     def expected_error(

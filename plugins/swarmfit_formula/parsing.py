@@ -72,6 +72,9 @@ class _Parser:
             node = self.signed()
             if sign == "-":
                 node = number(-node.value) if node.kind == "number" else apply("negate", node)
+        elif self.next.text == "e" and "e" not in self.inputs and self.tokens[self.at + 1].text in ("^", "**"):
+            self.at += 2
+            node = apply("exp", self.signed())
         else:
             node = self.atom()
             if self.take("^", "**"):

@@ -21,7 +21,7 @@ class Inspection:
     def __init__(self, points: Points, low: Array, high: Array) -> None:
         inputs = len(points.x)
         self.answers = points.y.min(), points.y.max()
-        self.levels, self.at_levels, axes = [], [], []
+        self.levels, self.at_levels, self.level_counts, axes = [], [], [], []
         for column, start, end in zip(points.x, low, high, strict=True):
             level = find_levels(column)
             means = np.bincount(level, column) / np.bincount(level)
@@ -31,6 +31,7 @@ class Inspection:
                 axis = np.r_[axis, between(kept, 4)]
                 self.turns_shown = _turns((np.bincount(level, points.y) / np.bincount(level))[None], 0)[0]
             self.levels.append(kept)
+            self.level_counts.append(len(means))
             axes.append(np.unique(axis))
             self.at_levels.append(np.searchsorted(axes[-1], kept))
         self.shape = tuple(map(len, axes))
@@ -40,6 +41,15 @@ class Inspection:
         """For each form, whether it has a value everywhere and no pole."""
         y, poles = fits.trace(self.grid)
         return np.isfinite(y).all(1) & ~poles
+
+    def resolved(self, fits: Fits) -> Array:
+        """For each form, whether it turns less often than each input has levels. A wave's alias does not."""
+        y = fits.predict(self.grid).reshape(-1, *self.shape)
+        resolved = np.ones(len(y), bool)
+        for axis, count in enumerate(self.level_counts, 1):
+            turns = _turns(np.moveaxis(y, axis, -1), FLAT * np.ptp(self.answers))
+            resolved &= turns.reshape(len(y), -1).max(1) < count
+        return resolved
 
     def tame(self, fits: Fits) -> Array:
         """As `finite`, and with no spike."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from swarmfit import Array, Constant, Explanation, Graph, Problem, Trained
 from swarmfit.ops import Chain, Clamp
+from swarmfit_formula.evidence import weigh
 from swarmfit_formula.expression import Node, constant, constants_of, evaluate, substitute
 from swarmfit_formula.fitting import Fits, Task
 from swarmfit_formula.lowering import Arithmetic
@@ -85,7 +86,10 @@ class Formulas(Trained):
         node, names = plan.written(self.problem)
         values = dict(zip(names, self.fits.constants[index].tolist(), strict=False))
         values = _signed_plainly(node, {name: values[name] for name in constants_of(node)}, points.x.T[:64])
-        uncertainty = Uncertainty(node, values, points.x.T, points.y, points.weights[plan.task.noise])
+        weights = points.weights[plan.task.noise]
+        # A form that was chosen for its small residuals understates the noise, so the prior of that counts too.
+        least_noise = 0 if plan.given else weigh(self.fits.take([index]), points.y, weights[None]).noise[0]
+        uncertainty = Uncertainty(node, values, points.x.T, points.y, weights, least_noise)
         constants = tuple(map(Constant, values, values.values(), uncertainty.errors()))
         text, latex = equation(node, *names_of(self.problem), shorten=not plan.given)
         return Explanation(text, latex, constants, uncertainty.band if uncertainty.spare else None)

@@ -12,7 +12,9 @@ UNDETERMINED = 1e-12
 
 
 class Uncertainty:
-    def __init__(self, node: Node, constants: dict[str, float], x: Array, y: Array, weights: Array) -> None:
+    def __init__(
+        self, node: Node, constants: dict[str, float], x: Array, y: Array, weights: Array, least_noise: float = 0
+    ) -> None:
         self.node, self.constants = node, constants
         slopes = self._slopes(x) * weights[:, None]
         sizes = np.linalg.norm(slopes, axis=0) + 1e-300
@@ -21,7 +23,7 @@ class Uncertainty:
         self.spare = len(y) - int(known.sum())
         self.determined = np.abs(mixes[~known]).max(0, initial=0) < 1e-6
         noise = np.linalg.norm(weights * (evaluate(node, x, constants) - y)) / np.sqrt(max(self.spare, 1))
-        self.root = noise * mixes[known].T / strengths[known] / sizes[:, None]
+        self.root = max(float(noise), least_noise) * mixes[known].T / strengths[known] / sizes[:, None]
         """Times its own transpose, the covariance of the constants."""
 
     def errors(self) -> list[float | None]:

@@ -252,3 +252,26 @@ def test_a_lost_model_is_made_again_and_a_file_is_no_run(cli, here):
 def test_a_slice_of_the_study_of_limits(seed):
     found = limits.outcome(seed)
     assert found.error <= 1 if found.accepted else not found.good, found
+
+
+def test_a_good_row_at_a_flat_end_is_kept():
+    x = np.linspace(0, 90, 9)
+    y = [2.9971252, 2.9663706, 2.8483677, 2.6577428, 2.4139625, 2.1076508, 1.763479, 1.3887166, 0.99786006]
+    assert "Left out" not in notes(swarmfit.run(LINEAR, data=(x, y)))
+
+
+def test_the_copy_of_the_answer_is_named_and_not_the_sensor():
+    adc = np.linspace(300, 3700, 40)
+    with pytest.raises(swarmfit.InputError, match="'fahrenheit' gives"):
+        swarmfit.fit({"adc": adc, "fahrenheit": 1.8 * thermistor(adc) + 32, "y": thermistor(adc)}, "y")
+
+
+def test_a_recalibration_with_no_point_to_spare_checks_each_against_the_old_curve():
+    adc = np.linspace(300, 3700, 12)
+    model = {"use": "polynomial", "degree": 2}
+    run = swarmfit.run({"model": model, "data": {"predict": "y"}}, data={"adc": adc, "y": adc / 40 + adc**2 / 1e6})
+    adc = np.array([300, 2000, 3700.0])
+    drifted = 1.02 * run.predict(adc) + 1
+    assert swarmfit.recalibrate(run, {"adc": adc, "y": drifted}).predict(adc) == pytest.approx(drifted)
+    with pytest.raises(swarmfit.InputError, match="The point at adc = 2000 gives"):
+        swarmfit.recalibrate(run, {"adc": adc, "y": drifted + np.array([0, 9, 0])})

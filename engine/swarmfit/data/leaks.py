@@ -23,6 +23,7 @@ def find_leak(inputs: Mapping[str, Array], answer: Array, classify: bool) -> str
     step = -(-len(answer) // SAMPLE)
     numbers = {name: values[::step] for name, values in flat.items() if is_number(values)}
     suspects = [name for name, values in numbers.items() if _follows(values, answer[::step])]
+    suspects.sort(key=lambda name: -_correlation(numbers[name], answer[::step]))  # a copy is likelier than a curve
     others = [values for name, values in numbers.items() if name not in suspects and not missing(values).any()]
     return next((name for name in suspects if not _rest_is_explained(numbers[name], answer[::step], others)), None)
 
@@ -31,6 +32,11 @@ def _same_classes(values: Array, answer: Array) -> bool:
     present = ~missing(values)
     (kinds, kind), (classes, label) = factorize(values[present]), factorize(answer[present])
     return len(kinds) == len(classes) == len(np.unique(kind * len(classes) + label))
+
+
+def _correlation(values: Array, answer: Array) -> float:
+    present = ~missing(values)
+    return abs(float(np.corrcoef(values[present], answer[present])[0, 1]))
 
 
 def _follows(values: Array, answer: Array) -> bool:

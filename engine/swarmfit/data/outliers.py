@@ -16,6 +16,10 @@ PRECISE = 0.01
 """In a calibration, points scatter about their curve by less than this share of its range."""
 MATTERS = 1e-3
 """A deviation below this share of the range is never called a mistake, unless a limit on the error is finer."""
+OPTIMISM = 1.5
+"""The surest of many fits understates its standard error by about this factor."""
+AS_SURE = 3
+"""Two expectations are about as sure if their doubts are within this factor."""
 FEWEST_POINTS = 6
 EXAMINED = 200
 """Of more points than this, only those that stand out most from their neighbours are examined."""
@@ -137,25 +141,28 @@ def _standing_out(points: Array) -> Array:
 
 
 def _judge(points: Array, examined: Array, matters: float) -> Verdicts:
-    """Each point against the others. A curve may be simpler the other way round, so the surer direction decides."""
+    """Each point against the others, both ways round, since a curve may be simpler as its inverse.
+
+    The surer way decides. Where both are about as sure, the kinder one does.
+    """
     ranks = points.argsort(0).argsort(0)
     strongest = int(np.abs(np.array(np.corrcoef(ranks.T))[-1, :-1]).argmax())
-    sureness, blame, noise = np.full(len(examined), np.inf), np.zeros(len(examined)), np.full(len(examined), np.inf)
-    answer_span = _span(points[:, -1])
+    answer_span, ways = _span(points[:, -1]), []
     for answer in (points.shape[1] - 1, strongest):
         x, y = np.delete(points, answer, 1), points[:, answer]
         found, span = expect(x, y, x[examined], windows(x, x[examined], examined)), _span(y)
         distance = np.abs(y[examined] - found.value)
         least = max(1.5 * _last_digit(y), min(MATTERS, matters / answer_span) * span)
         too_far = np.maximum(_too_far(found, distance), least)
-        surer = found.caution / span < sureness
-        sureness[surer], blame[surer] = found.caution[surer] / span, (distance / too_far)[surer]
-        noise[surer] = found.scatter[surer] / span
-    return Verdicts(blame, noise)
+        ways.append((found.caution / span, distance / too_far, found.scatter / span))
+    caution, blame, noise = np.array(ways).transpose(1, 0, 2)
+    heard = np.isfinite(caution) & (caution <= AS_SURE * np.fmin.reduce(caution))
+    blame, noise = (np.where(heard, each, np.inf).min(0) for each in (blame, noise))
+    return Verdicts(np.where(heard.any(0), blame, 0), noise)
 
 
 def _too_far(found: Expectation, distance: Array) -> Array:
-    spread = found.spread
+    spread = OPTIMISM * found.spread
     if not (distance > PLAINLY * spread / 2).any():
         return PLAINLY * spread
     from scipy.special import stdtrit

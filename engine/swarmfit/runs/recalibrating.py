@@ -35,7 +35,7 @@ from swarmfit.training.evaluation import ModelEvaluator
 from swarmfit.training.finishing import Finalist
 from swarmfit.training.limits import unmet
 from swarmfit.training.result import BaselineScores, Result, SideScores
-from swarmfit.training.retraining import RESTARTS, made_worse, require_determined, retrain
+from swarmfit.training.retraining import RESTARTS, made_worse, require_determined, require_one_drift, retrain
 from swarmfit.training.searching import Delivery
 from swarmfit.training.targets import brief_of
 
@@ -91,6 +91,7 @@ def _blob(deployed: Path, target: Target, graph: Graph, brief: Brief, folder: Pa
 def _retrained(old: SavedModel, old_rows: Rows, dataset: Dataset, evaluator: ModelEvaluator) -> tuple[Finalist, Result]:
     rows, old_error = dataset.visible.problem.rows, None if old.error is None else np.array(old.error)
     require_determined(old.graph, old_rows, old_error, evaluator.candidates.restore(old.candidate), evaluator)
+    require_one_drift(old.graph, dataset.visible)
     if not (finalist := retrain(old.candidate, evaluator)):
         raise SwarmfitError(
             f"The model's {old.graph.parameters:,} parameters could not be trained on the {len(rows):,} new rows. "

@@ -8,7 +8,9 @@ import numpy as np
 
 from swarmfit.contracts.errors import InputError
 from swarmfit.contracts.model import Fold, Rows
-from swarmfit.data.setpoints import measured_inputs
+from swarmfit.data.dataset import Visible
+from swarmfit.data.outliers import FEWEST_POINTS
+from swarmfit.data.setpoints import means, measured_inputs
 from swarmfit.data.split import TOO_FEW_POINTS
 from swarmfit.graph.chain import Graph
 from swarmfit.machine.arrays import Array
@@ -22,6 +24,8 @@ WORSE = 2
 """An error counts as clearly worse from this many times another."""
 NEGLIGIBLE = 2e-4
 """Of the answer's range: an error that no estimate of the old model's can make count."""
+PLAIN_SHIFT = 0.005
+"""Of the answer's range: a point must stray from the others' drift by this much to be taken for a mistake."""
 
 
 def retrain(stored: Mapping[str, Any], evaluator: ModelEvaluator) -> Finalist | None:
@@ -68,6 +72,29 @@ def require_determined(
             f"{advice}: between them it could be off by {misses.max():.3g}. Add rows, first near {at}, or fit a "
             "smaller model to these."
         )
+
+
+def require_one_drift(old: Graph, visible: Visible) -> None:
+    """With no point to spare, a model passes through a mistake, so the old curve must vouch for the points."""
+    rows, points = visible.problem.rows, visible.set_points
+    count, is_calibration = points.max() + 1, visible.problem.task == "regression" and measured_inputs(rows.x)
+    if not is_calibration or not 3 <= count < FEWEST_POINTS or count > old.parameters:
+        return
+    x = means(rows.x, points)
+    for was, now in zip(old.predict(x).T, means(rows.y, points).T, strict=True):
+        shifts, terms = now - was, np.column_stack([np.ones(len(was)), was - was.mean()])
+        worst = int(np.abs(shifts).argmax())
+        others = np.arange(len(was)) != worst
+        expected = terms[worst] @ np.linalg.lstsq(terms[others], shifts[others])[0]
+        usual = max(WORSE * np.abs(shifts[others]).max(), PLAIN_SHIFT * np.ptp(now))
+        if abs(shifts[worst] - expected) > usual and not old.outside(x[[worst]])[0]:
+            at = ", ".join(
+                f"{name} = {value:.6g}" for name, value in zip(visible.problem.input_names, x[worst], strict=True)
+            )
+            raise InputError(
+                f"The point at {at} gives {now[worst]:.6g}, where the old curve and the other points suggest "
+                f"{was[worst] + expected:.4g}. Correct it, or add points to show that it is right."
+            )
 
 
 def made_worse(old: Graph, old_error: Array | None, new: Finalist, rows: Rows) -> list[str]:

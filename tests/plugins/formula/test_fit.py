@@ -56,3 +56,17 @@ def test_a_spline_wins_on_a_curve_that_follows_no_law():
 @pytest.mark.parametrize("check", checks("formula"))
 def test_contract(check):
     check()
+
+
+@pytest.mark.parametrize("frequency", [1.3, 1.9, 2.6])
+def test_a_wave_is_not_taken_for_its_alias(frequency):
+    x, between = np.linspace(0, 10, 15), np.linspace(0, 10, 200)
+    y = 2 + 5 * np.sin(frequency * x + 0.4) + np.random.default_rng(0).normal(0, 0.02, 15)
+    run = swarmfit.fit({"x": x, "y": y}, "y", formula="a + b*sin(w*x + p)", test=0)
+    assert run.predict(between) == pytest.approx(2 + 5 * np.sin(frequency * between + 0.4), abs=0.06)
+
+
+def test_a_power_of_e_is_an_exponential():
+    x = np.linspace(1, 20, 8)
+    run = swarmfit.fit({"x": x, "y": 3 + 40 * np.exp(-x / 6)}, "y", formula="a + b*e^(-x/c)", test=0)
+    assert [each["value"] for each in run.result["model"]["formula"]["constants"]] == pytest.approx([3, 40, 6])
