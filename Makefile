@@ -5,6 +5,9 @@ UV := $(BIN)/uv
 PYTEST := pytest -q -n auto --dist worksteal
 LANE_TESTS := activations_are_accurate or forward_and_gradient or winograd or epochs_match_numpy
 
+# The tests start many processes, and each would otherwise compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-lanes test-versions lint bench schema constraints
 
 demo: $(VENV)/.firmware

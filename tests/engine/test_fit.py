@@ -26,7 +26,7 @@ def test_fit_refits_on_all_rows_and_its_scenario_runs_again(cli, thermistor):
 
 
 def test_an_error_limit_gives_the_smallest_firmware_that_meets_it(cli, thermistor):
-    result = cli(*thermistor, "--max-error", 0.5, "--deploy", "cortex-m0")
+    result = cli(*thermistor, "--max-error", 0.5, "--test", 0.2, "--deploy", "cortex-m0")
     (built,), front = result["deploy"], result["front"]
     chosen = next(point for point in front if point["chosen"])
     assert built["verified"] and result["scores"]["test"]["max_error"] <= 0.5
@@ -37,7 +37,7 @@ def test_an_error_limit_gives_the_smallest_firmware_that_meets_it(cli, thermisto
 
 @pytest.mark.parametrize("limit", [("--max-error", 1e-7), ("--max-flash", 10)])
 def test_a_limit_out_of_reach_exits_1_with_the_nearest_figure(cli, thermistor, limit):
-    result = cli(*thermistor, *limit, code=1)
+    result = cli(*thermistor, *limit, "--test", 0, code=1)
     assert result["problems"][0].startswith("No model") and (Path(result["run"]) / "model.json").is_file()
 
 
@@ -76,14 +76,14 @@ def test_an_error_limit_holds_at_the_ends_which_are_never_held_out():
 
 def test_an_adc_too_coarse_for_the_limit_fails_it(cli, thermistor):
     coarse = ["--set", "deploy.0.input_resolution=16", "--deploy", "cortex-m0"]
-    result = cli("fit", "ntc.csv", "--predict", "celsius", "--max-error", 0.3, *coarse, "--json", code=1)
+    result = cli("fit", "ntc.csv", "--predict", "celsius", "--max-error", 0.3, *coarse, "--test", 0, "--json", code=1)
     assert any("rounding on cortex-m0" in problem for problem in result["problems"])
 
 
 def test_round_set_points_are_still_read_between(here):
     adc, celsius = (each.ravel() for each in np.meshgrid(np.arange(400.0, 3600, 300), [-20, 0, 25, 50, 85]))
     data = {"adc": adc, "celsius": celsius, "kpa": adc / 10 + celsius}
-    run = swarmfit.fit(data, "kpa", inputs=["adc", "celsius"], deploy="cortex-m0", max_error=0.1)
+    run = swarmfit.fit(data, "kpa", inputs=["adc", "celsius"], deploy="cortex-m0", max_error=0.1, test=0)
     codes, degrees = run.result["deploy"][0]["input_resolution"]
     assert codes == 1 and degrees <= 0.01
 
@@ -107,7 +107,7 @@ def test_a_forecast_follows_its_trend_unless_told_not_to():
 
 def test_each_output_is_scored_and_the_test_rows_are_listed(here):
     x = np.linspace(1, 9, 40)
-    run = swarmfit.fit({"x": x, "a": x**2, "b": np.sin(x)}, ["a", "b"])
+    run = swarmfit.fit({"x": x, "a": x**2, "b": np.sin(x)}, ["a", "b"], test=0.2)
     row, a, _, predicted_a, _ = np.loadtxt(run.folder / "test.csv", delimiter=",", skiprows=1).T
     assert a == pytest.approx(x[row.astype(int) - 1] ** 2)
     assert run.scores["test"]["outputs"][0]["max_error"] == pytest.approx(np.abs(predicted_a - a).max())
