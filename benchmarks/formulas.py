@@ -74,6 +74,7 @@ def operon(x, y, seconds: float) -> Callable[[np.ndarray], np.ndarray]:
             max_length=20,
             generations=generations,
             max_evaluations=10**9,
+            max_time=int(3 * seconds) + 1,
             uncertainty=[NOISE],
             random_state=0,
         ).fit(x[:, None] / x_scale, y / y_scale)

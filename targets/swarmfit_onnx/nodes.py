@@ -18,7 +18,7 @@ class Nodes:
     def add(self, kind: str, *inputs: str | Array | float, name: str = "", **attributes: Any) -> str:
         names = [each if isinstance(each, str) else self.constant(each, self.dtype) for each in inputs]
         name = name or f"{kind.lower()}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [name], **attributes))
+        self.nodes.append(helper.make_node(kind, names, [name], name=name, **attributes))
         return name
 
     def constant(self, value: Array | float, dtype: Any) -> str:

@@ -28,5 +28,6 @@ def test_classification_scores_match_scikit_learn(classes):
     stored = slice(int(classes == 2), None)
     found = score(chance[:, stored], np.eye(classes)[labels][:, stored], "classification")
     assert found["log_loss"] == pytest.approx(metrics.log_loss(labels, chance))
-    assert found["brier"] == pytest.approx(metrics.brier_score_loss(labels, chance[:, 1] if classes == 2 else chance))
+    each_class = [metrics.brier_score_loss(labels == label, chance[:, label]) for label in range(classes)[stored]]
+    assert found["brier"] == pytest.approx(sum(each_class))
     assert found["confusion"] == metrics.confusion_matrix(labels, chance.argmax(1)).tolist()
