@@ -14,8 +14,8 @@ from benchmarks.calibrations import Calibration, simulate
 from benchmarks.measuring import Row
 
 THREADS = 2
-SEEDS = range(1000, 1320)
-"""The rules were worked out on seeds below 1000."""
+SEEDS = range(2000, 2320)
+"""The rules were worked out on seeds below 2000."""
 
 
 class Outcome(NamedTuple):

@@ -12,12 +12,14 @@ from swarmfit.contracts.source import Table
 from swarmfit.data.dataset import Dataset
 from swarmfit.data.preparing import prepare
 from swarmfit.data.reading import read_tables, split_part
+from swarmfit.data.split import TOO_FEW_POINTS
 from swarmfit.host.job import Host
 from swarmfit.machine.threads import one_blas_thread
 from swarmfit.scenario.files import load_scenario
 from swarmfit.scenario.schema import Scenario, Use
 from swarmfit.training.candidates import Candidates
 from swarmfit.training.delivering import ModelSearcher
+from swarmfit.training.limits import CLEARLY
 from swarmfit.training.planning import plan_on
 from swarmfit.training.suggestions import goal_of, looks_monotonic, suggestions
 from swarmfit.training.targets import open_target
@@ -112,6 +114,8 @@ def _objective(request: Request, dataset: Dataset, host: Host) -> dict[str, Any]
         objective["target"] = host.registry.find("", "target", "--max-flash").plugin.name
     if request.max_error is not None and problem.task == "regression":
         objective["metric"] = "max_error"
+        if dataset.visible.set_points.max() + 1 == TOO_FEW_POINTS + 1:  # only two of them can be held out
+            objective["margin"] = 1 - CLEARLY
     elif request.max_error is not None:
         if request.max_error >= 1:
             raise InputError("For classes, --max-error is an error rate. Give a share below 1, such as 0.05.")

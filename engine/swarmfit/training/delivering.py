@@ -20,7 +20,7 @@ from swarmfit.training.describing import describe, front_points, thinned
 from swarmfit.training.evaluation import ModelEvaluator
 from swarmfit.training.finishing import Finalist, finish, turns_back
 from swarmfit.training.front import build_front, choose
-from swarmfit.training.limits import clearly_within, too_wrong, unmet
+from swarmfit.training.limits import NESTED_SLACK, clearly_within, too_wrong, unmet
 from swarmfit.training.nesting import Nesting
 from swarmfit.training.refitting import refit
 from swarmfit.training.result import BaselineScores, SideScores
@@ -109,8 +109,10 @@ class ModelSearcher(Searcher):
         others = None if self.nesting else self.dataset.visible.problem.rows
         broken = too_wrong(objective, scorer, chosen.graph, rows, predicted, "The test rows", others)
         if broken and self.nesting and (clear := clearly_within(delivery.front or [chosen], evaluator)):
-            return clear
-        problems += broken
+            lenient = objective.model_copy(update={"limit": NESTED_SLACK * (objective.limit or 0)})
+            if not too_wrong(lenient, scorer, chosen.graph, rows, predicted, "The test rows"):
+                return clear
+        problems += [f"{each} Measure more points, or allow a larger error." for each in broken]
         return chosen
 
     def _complete(self, delivery: Delivery, scored: Finalist, predicted: Array | None, quick: bool) -> None:

@@ -16,7 +16,11 @@ from swarmfit.training.finishing import Finalist
 from swarmfit.training.scoring import Scorer
 
 CLEARLY = 0.25
-"""Of the limit. A held-out error this small is not luck."""
+"""Of the limit. A held-out error this small is seldom luck."""
+LUCKY_POINTS = 5
+"""On no more set points than this, even that is often luck."""
+NESTED_SLACK = 5
+"""A nested test this many times over the limit shows that the choice hangs on one point, and nothing overrules it."""
 
 
 def too_large(objective: Objective, size: float | None, what: str) -> list[str]:
@@ -78,10 +82,12 @@ def unmet(finalist: Finalist, evaluator: ModelEvaluator) -> list[str]:
 def clearly_within(finalists: list[Finalist], evaluator: ModelEvaluator) -> Finalist | None:
     """The first that may be delivered although the nested test broke the limit.
 
-    That test chooses from fewer points than there are, so on a handful it fails curves that all of them settle.
+    That test chooses from fewer points than there are, so it fails some curves that all of them settle.
     """
     limit = evaluator.objective.largest_error
-    clear = (each for each in finalists if limit and each.error <= CLEARLY * limit)
+    if not limit or evaluator.visible.set_points.max() + 1 <= LUCKY_POINTS:
+        return None
+    clear = (each for each in finalists if each.error <= CLEARLY * limit)
     return next((each for each in clear if not unmet(each, evaluator)), None)
 
 
