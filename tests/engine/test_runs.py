@@ -133,16 +133,17 @@ def test_a_moved_run_predicts_deploys_and_recalibrates(cli, here):
     assert after / before == pytest.approx(1.02, abs=0.004)
 
 
-def test_a_stored_run_of_format_1_opens_whole_and_a_newer_one_is_refused(cli, here):
+@pytest.mark.parametrize("name", ["run-1", "run-2"])
+def test_a_stored_run_of_each_format_opens_whole_and_a_newer_one_is_refused(cli, here, name):
     shutil.copytree(STORED, "stored")
-    run = swarmfit.load("stored/run-1")
-    expected = np.loadtxt("stored/run-1.csv", delimiter=",", skiprows=1)
-    np.testing.assert_allclose(run.predict("stored/run-1.csv"), expected[:, -1], rtol=1e-9)
+    run = swarmfit.load(f"stored/{name}")
+    expected = np.loadtxt(f"stored/{name}.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(run.predict(f"stored/{name}.csv"), expected[:, -1], rtol=1e-9)
     assert "Scores" in swarmfit.report(run).read_text(encoding="utf-8")
     assert swarmfit.deploy(run, "cortex-m4")["deploy"][0]["verified"]
     assert swarmfit.recalibrate(run, "stored/rows.csv").result["deploy"][0]["verified"]
     assert swarmfit.run("stored/scenario-1.toml").scores["test"]["r2"] > 0.99
-    file = here / "stored/run-1/model.json"
+    file = here / f"stored/{name}/model.json"
     file.write_text(json.dumps(json.loads(file.read_bytes()) | {"format": 99}))
     assert "Upgrade swarmfit" in cli("predict", run.folder, "curve.csv", code=2).stderr
 
