@@ -65,7 +65,8 @@ def _model(result: Result, registry: Registry) -> Iterator[str | Sheet]:
     yield from _data(result.data)
     yield from _search(result)
     model, chosen = result.model, settings(result.model.options)
-    yield f"Model: {model.use} with {model.parameters:,} parameters{f' ({chosen})' if chosen else ''}."
+    count = "1 parameter" if model.parameters == 1 else f"{model.parameters:,} parameters"
+    yield f"Model: {model.use} with {count}{f' ({chosen})' if chosen else ''}."
     if model.formula:
         yield from _formula(model.formula)
     yield from score_parts(result)

@@ -48,7 +48,7 @@ def suggestions(
             with blame("model", name):
                 offered = kind.suggest(visible.problem, asked) if kind.fits_formulas or not goal.formula else []
             own = [{"use": name} | dict(table) for table in offered]
-            wanted = sum(table.pop("evaluations", 0) for table in own)
+            wanted = sum(int(table.pop("evaluations", 0)) for table in own)
             reasons = list(refusals(Candidates({"choice": own}, visible, 0, host), targets)) if own and targets else []
             refused += reasons
             if not reasons:

@@ -34,6 +34,7 @@ class SourceSuite(Suite):
     def _read(self, path: Path | None = None, answers: bool = True) -> Table:
         path = path or self.sample
         require(path, "this check needs a file to read: give --sample FILE, or sample= in Python")
+        assert path
         table = Reader(Data(use=self.name, **self.given), self.host).source.read(path, None, answers)
         require(isinstance(table, Table) and table.columns, "read() must return a swarmfit.Table with columns")
         return table
