@@ -137,9 +137,9 @@ def test_one_mistake_among_few_points_is_found(count, mistake):
 
 
 def test_two_rows_that_could_each_be_the_wrong_one_stop_the_run():
-    x = np.array([0, 1, 2, 3, 4, 5, 6, 8, 8.0])
-    y = 2 * x + 0.05 * x**2 + np.append(np.random.default_rng(0).normal(0, 0.01, 7), [0.15, -0.15])
-    with pytest.raises(swarmfit.InputError, match=r"Either row (8|9) .* or row (8|9) "):
+    x = np.array([*range(10), 11, 11.0])
+    y = 2 * x + 0.05 * x**2 + np.append(np.random.default_rng(0).normal(0, 0.01, 10), [0.2, -0.2])
+    with pytest.raises(swarmfit.InputError, match=r"Either row (11|12) .* or row (11|12) "):
         swarmfit.run(LINEAR, data=(x, y))
 
 
