@@ -99,7 +99,7 @@ def _parse(body: bytes, dummy: list[str]) -> Array:
         marker = _number(dummy[0]) if dummy else None
     except ValueError:
         marker, text = None, text.replace(dummy[0], "NAN")  # a sign such as *
-    values = np.fromstring(text.replace("D", "E"), sep=" ")
+    values = np.array(text.replace("D", "E").split(), float)
     values[is_marker(values, marker)] = np.nan
     return values
 
